@@ -1,0 +1,1 @@
+"""The ensemble as a library. Nothing here knows of HTTP or SQL."""

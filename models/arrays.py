@@ -1,0 +1,37 @@
+"""Array types, the decorators for compiled kernels, and growing an array."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function on arrays. It runs without the GIL, so fits use other cores."""
+    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+
+
+def vector_kernel(function: Function) -> Function:
+    """Like `kernel`, but sums may be reordered to use vector instructions. NaN still counts.
+
+    The order depends on the length of a loop, so such a kernel must not sum across the rows
+    of a request: results would then depend on how rows were cut into requests.
+    """
+    flags = {"reassoc", "contract", "arcp", "nsz"}
+    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=flags)(function))
+
+
+def grown(array: Array, size: int, axis: int = 0, fill: Any = 0) -> Array:
+    """The array padded to at least `size` along an axis; itself if it is long enough."""
+    if array.shape[axis] >= size:
+        return array
+    shape = list(array.shape)
+    shape[axis] = size
+    larger = np.zeros(shape, array.dtype) if fill == 0 else np.full(shape, fill, array.dtype)
+    larger[tuple(slice(length) for length in array.shape)] = array
+    return larger

@@ -1,0 +1,133 @@
+"""What members, aggregators and policies share: a name, typed params, and a registry."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal
+
+import xxhash
+from pydantic import BaseModel, ConfigDict, Field, PrivateAttr, ValidationError
+
+from driftline.models.errors import InvalidInput, LimitExceeded
+
+Task = Literal["classification", "regression", "forecast"]
+TABLE_TASKS: tuple[Task, ...] = ("classification", "regression")
+ALL_TASKS: tuple[Task, ...] = (*TABLE_TASKS, "forecast")
+MAX_NESTING = 4
+
+
+class Params(BaseModel):
+    """The settings of one kind. A docstring under a field is its description in `/admin/kinds`."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, use_attribute_docstrings=True)
+
+
+class Spec(Params):
+    """A member, aggregator or policy, by kind."""
+
+    kind: str
+    """A name from `GET /admin/kinds`."""
+    params: dict[str, Any] = Field(default_factory=dict)
+    """That kind's settings."""
+    _make: "Callable[[Setup], Any] | None" = PrivateAttr(default=None)
+
+    @classmethod
+    def of(cls, name: str, make: "Callable[[Setup], Any]") -> "Spec":
+        """A spec for an object that a library user hands over. No JSON can produce one."""
+        spec = cls(kind=name)
+        spec._make = make
+        return spec
+
+
+@dataclass(frozen=True)
+class Setup:
+    """What a kind is told beside its params."""
+
+    task: Task
+    seed: int
+
+    def child(self, name: str) -> "Setup":
+        """The setup of a part, with a seed of its own."""
+        return Setup(self.task, xxhash.xxh32_intdigest(f"{self.seed}/{name}".encode()) >> 1)
+
+
+class Kind:
+    """A member, aggregator or policy. The docstring's first paragraph describes it to users."""
+
+    kind: ClassVar[str]
+    tasks: ClassVar[tuple[Task, ...]] = TABLE_TASKS
+    Params: ClassVar[type[Params]] = Params
+
+    def __init__(self, params: Any, setup: Setup) -> None:
+        self.params = params
+        self.setup = setup
+
+
+class Registry:
+    """The kinds of one family. A name may have one class for tables and another for forecasts."""
+
+    def __init__(self, noun: str, kinds: Iterable[type[Kind]], members: "Registry | None" = None) -> None:
+        self.noun = noun
+        self._members = members or self
+        self._kinds: dict[str, dict[Task, type[Kind]]] = {}
+        for kind in kinds:
+            self.add(kind)
+
+    def add(self, kind: type[Kind]) -> None:
+        by_task = self._kinds.setdefault(kind.kind, {})
+        by_task.update(dict.fromkeys(kind.tasks, kind))
+        if self._members is self and "regression" in kind.tasks:
+            by_task.setdefault("forecast", kind)  # a regression member forecasts from lags
+
+    def __iter__(self) -> Iterator[tuple[type[Kind], list[Task]]]:
+        """Each class, with the tasks that it serves."""
+        for _, by_task in sorted(self._kinds.items()):
+            for kind in dict.fromkeys(by_task.values()):
+                yield kind, [task for task in ALL_TASKS if by_task.get(task) is kind]
+
+    def find(self, name: str, task: Task) -> type[Kind]:
+        kind = self._kinds.get(name, {}).get(task)
+        if kind is None:
+            known = ", ".join(sorted(known for known, by_task in self._kinds.items() if task in by_task))
+            raise InvalidInput(
+                f"There is no {self.noun} kind {name[:80]!r} for {task}. Choose from: {known}."
+            )
+        return kind
+
+    def check(self, spec: Spec, task: Task, depth: int = 0) -> Any:
+        """The spec's validated params. Members that are named inside them are checked too."""
+        if spec._make:
+            return None
+        if depth > MAX_NESTING:
+            raise LimitExceeded(f"The nesting of members is deeper than the limit of {MAX_NESTING}.")
+        kind = self.find(spec.kind, task)
+        try:
+            params = kind.Params.model_validate(spec.params)
+        except ValidationError as error:
+            first = error.errors()[0]
+            where = ".".join(["params", *(str(part)[:80] for part in first["loc"])])
+            raise InvalidInput(f"In the {self.noun} {spec.kind!r}, {where}: {first['msg']}.") from None
+        inner_task = task if task in kind.tasks else "regression"
+        for name, value in params:
+            for inner in value if isinstance(value, list) else [value]:
+                if isinstance(inner, Spec) and name != "aggregator":
+                    self._members.check(inner, inner_task, depth + 1)
+        return params
+
+    def build(self, spec: Spec, setup: Setup) -> Any:
+        if spec._make:
+            return spec._make(setup)
+        kind = self.find(spec.kind, setup.task)
+        params = self.check(spec, setup.task)
+        return kind(params, setup if setup.task in kind.tasks else Setup("regression", setup.seed))
+
+    def describe(self) -> list[dict[str, Any]]:
+        """What `/admin/kinds` lists."""
+        return [
+            {
+                "kind": kind.kind,
+                "description": " ".join((kind.__doc__ or "").split("\n\n")[0].split()),
+                "tasks": tasks,
+                "params": kind.Params.model_json_schema(),
+            }
+            for kind, tasks in self
+        ]

@@ -1,0 +1,275 @@
+"""The live ensemble: predict, then learn, while members come and go."""
+
+from collections.abc import Callable, Generator
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import numpy as np
+from pydantic import ValidationError
+
+from driftline.models import changes
+from driftline.models.arrays import Array, grown
+from driftline.models.drift import DriftWatch
+from driftline.models.errors import Conflict, DriftlineError, InvalidInput, LimitExceeded, NotFound
+from driftline.models.fits import Fit
+from driftline.models.kinds import Setup, Spec, Task
+from driftline.models.learner import BLOCK, Learner, Outcome
+from driftline.models.membership import Membership, Steps
+from driftline.models.predictions import Predictions, Query
+from driftline.models.recipes import resolve
+from driftline.models.registry import AGGREGATORS, MEMBERS, POLICIES
+from driftline.models.rows import Rows
+from driftline.models.scoreboard import Scoreboard
+from driftline.models.settings import CHANGEABLE, Limits, Settings
+from driftline.models.spans import Span
+from driftline.models.table.learner import TableLearner
+
+Result = TypeVar("Result")
+
+LEARNERS: dict[Task, Callable[[Settings], Learner]] = {
+    "classification": TableLearner,
+    "regression": TableLearner,
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Learned:
+    """For each row: what was predicted just before, its error (NaN if nothing was), and whether
+    it replaced an earlier value of its series."""
+
+    predictions: Predictions
+    errors: Array
+    replaced: Array
+
+
+class LiveEnsemble:
+    """An ensemble over admitted rows. Its state is a function of its settings, rows and changes.
+
+    It is not thread-safe. `learning` and `applying` are generators: between two steps the state
+    is whole, so another thread may predict, and a step yields the `Fit` that it is waiting for.
+    It pickles between two such calls.
+    """
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = resolve(settings)
+        self.learner = LEARNERS[settings.task](self.settings)
+        self.membership = Membership(self.learner, Setup(settings.task, settings.seed))
+        self.scoreboard = Scoreboard(settings.task)
+        self._drift = DriftWatch()
+        self.membership.set_policies(self.settings.policies or [])
+        for spec in self.settings.members or []:
+            self.membership.declare(spec)
+
+    @property
+    def rows(self) -> int:
+        return self.membership.rows
+
+    def predict(self, query: Query) -> Predictions:
+        if not self.rows:
+            raise Conflict("The ensemble has seen no row yet: send it an observation first.")
+        return self.learner.predict(query)
+
+    def learn(self, rows: Rows) -> Learned:
+        return finish(self.learning(rows))
+
+    def learning(self, rows: Rows) -> Generator[Fit | None, None, Learned]:
+        """Predict each of these labelled rows and then learn it, in order."""
+        members, learner = self.membership, self.learner
+        encoded, outcomes, start = learner.encode(rows), [], 0
+        while start < rows.size:
+            room = min(
+                rows.size - start, BLOCK - self.rows % BLOCK, learner.room(encoded, start), members.room()
+            )
+            ahead = None if rows.ts is None else np.asarray(rows.ts[start : start + room])
+            room = min(room, *(policy.room(self.rows, ahead) for policy in members.policies))
+            outcomes.append(learner.learn(encoded, start, start + room))
+            self._after(outcomes[-1], rows, slice(start, start + room))
+            start += room
+            if members.room() <= 0:
+                yield from members.going_live([fit for fit in members.fits if fit.live_at == self.rows])
+            yield None
+        return self._report(outcomes)
+
+    def correct(self, rows: Rows) -> None:
+        """Amend the labels of rows that were learned before. These are whole rows, with ids."""
+        self.learner.correct(rows)
+        self.scoreboard.correct(rows, self.learner.classes)
+
+    def check(self, change: changes.Change, limits: Limits | None = None) -> None:
+        """Raise what is wrong with a change, if anything, without making it."""
+        roster = self.membership.roster
+        match change:
+            case changes.AddMember(member, span):
+                MEMBERS.check(Spec.model_validate(member), self.settings.task)
+                self.membership.check_span(span)
+                check_size(self.settings, sum(seat.owner is None for seat in roster) + 1, limits)
+            case changes.RetrainMember(id, span):
+                roster[id]
+                self.membership.check_span(span)
+            case changes.RemoveMember(id):
+                if len(roster) == 1 or roster.active() == [roster[id]]:
+                    raise Conflict(
+                        f"Member {roster[id].id} is the last one that can answer: add another first."
+                    )
+            case changes.Configure(values):
+                check_size(self._configured(values), sum(seat.owner is None for seat in roster), limits)
+            case changes.RemoveSeries(name):
+                if not self.learner.has_series(name):
+                    raise NotFound(f"There is no series {name[:80]!r}.")
+
+    def apply(self, change: changes.Change) -> str | None:
+        return finish(self.applying(change))
+
+    def applying(self, change: changes.Change) -> Generator[Fit | None, None, str | None]:
+        """Make a checked change, and return the id of the member that it concerns.
+
+        One that no longer applies is skipped: a replay without some rows may lack its member.
+        """
+        try:
+            self.check(change)
+        except DriftlineError:
+            if not isinstance(change, changes.AddMember):
+                return None
+        members = self.membership
+        match change:
+            case changes.AddMember(member, span):
+                seat = members.declare(Spec.model_validate(member), None if span == Span() else span)
+                members.train(seat, span)
+                return seat.id
+            case changes.RetrainMember(id, span):
+                members.train(members.roster[id], span)
+                return id
+            case changes.GoLive(id):
+                yield from members.going_live([fit for fit in members.fits if fit.id == id])
+            case changes.RemoveMember(id):
+                members.remove(members.roster[id])
+                return id
+            case changes.Configure(values):
+                self.settings = self._configured(values)
+                members.set_policies(self.settings.policies or [])
+                self.learner.configure(self.settings)
+            case changes.RemoveSeries(name):
+                self.learner.remove_series(name)
+        return None
+
+    def members(self) -> list[dict[str, Any]]:
+        """Each member as the admin API shows it."""
+        standing = self.learner.standing()
+        return [
+            {
+                "id": seat.id,
+                "kind": seat.spec.kind,
+                "params": seat.spec.params,
+                "origin": seat.origin,
+                "status": seat.status,
+                "weight": standing.get(seat.id, (0.0, None))[0],
+                "error": standing.get(seat.id, (0.0, None))[1],
+                "trained_rows": seat.trained_rows,
+                "failure": seat.failure,
+            }
+            for seat in self.membership.roster
+        ]
+
+    def metrics(self) -> dict[str, Any]:
+        """Test-then-train error of the ensemble, the last-value baseline and the members."""
+        members = [
+            {key: member[key] for key in ("id", "kind", "weight", "error")} for member in self.members()
+        ]
+        scores = self.scoreboard.summary(self.learner.classes)
+        return {"rows": self.rows, **scores, "members": members, **self.learner.metrics()}
+
+    def _after(self, outcome: Outcome, rows: Rows, which: slice) -> None:
+        members = self.membership
+        times = None if rows.ts is None else np.asarray(rows.ts[which])
+        members.rows += len(outcome.truth)
+        if times is not None and times[-1] == times[-1]:
+            members.time = float(times[-1])
+        self.scoreboard.add(outcome, rows, which)
+        self._drift.add(outcome.surprise)
+        if outcome.failures:
+            members.fail(outcome.failures)
+        if self.rows % BLOCK == 0 and self._drift.drifted(self.rows):
+            members.record("drift")
+            self.learner.adapt()
+            for policy in members.policies:
+                policy.on_drift(members)
+        if self.scoreboard.mark_due():
+            standing = self.learner.standing()
+            weights = {seat.role: standing[seat.id][0] for seat in members.roster.active()}
+            self.scoreboard.mark(members.time, weights)
+        for policy in members.policies:
+            policy.after(members, times)
+
+    def _report(self, outcomes: list[Outcome]) -> Learned:
+        def column(name: str) -> Any:
+            parts = [getattr(outcome, name) for outcome in outcomes]
+            return None if not parts or parts[0] is None else np.concatenate(parts)
+
+        if not outcomes:
+            return Learned(Predictions(np.empty(0)), np.empty(0), np.empty(0, bool))
+        classes, point, replaced = self.learner.classes, column("point"), column("replaced")
+        predictions = Predictions(point, anomaly=column("anomaly"))
+        errors = np.abs(point - column("truth"))
+        if classes is not None:
+            parts = [
+                grown(o.probabilities, len(classes), 1, np.nan)
+                for o in outcomes
+                if o.probabilities is not None
+            ]
+            predictions.classes, predictions.probabilities = list(classes), np.concatenate(parts)
+            errors = np.sign(errors)
+        return Learned(predictions, errors, np.zeros(len(point), bool) if replaced is None else replaced)
+
+    def _configured(self, values: dict[str, Any]) -> Settings:
+        if fixed := sorted(values.keys() - CHANGEABLE):
+            raise InvalidInput(
+                f"The setting {fixed[0][:80]!r} cannot change on a live ensemble: clone it with that setting. "
+                f"These can: {', '.join(sorted(CHANGEABLE))}."
+            )
+        try:
+            return check_settings(Settings.model_validate(dict(self.settings) | values), starting=False)
+        except ValidationError as error:
+            first = error.errors()[0]
+            raise InvalidInput(
+                f"In the settings, {'.'.join(map(str, first['loc']))}: {first['msg']}."
+            ) from None
+
+
+def check_settings(settings: Settings, limits: Limits | None = None, *, starting: bool = True) -> Settings:
+    """The settings with their preset filled in. Raises what is wrong with them."""
+    settings = resolve(settings)
+    task = settings.task
+    assert settings.aggregator is not None
+    AGGREGATORS.check(settings.aggregator, task)
+    for spec in settings.members or []:
+        MEMBERS.check(spec, task)
+    declared = len(settings.members or [])
+    if not check_size(settings, declared, limits) and starting:
+        raise InvalidInput("The ensemble would never have a member: list members, or policies that add some.")
+    if (settings.threshold or settings.costs) and task != "classification":
+        raise InvalidInput("The settings threshold and costs are for classification only.")
+    if settings.threshold and settings.costs:
+        raise InvalidInput("Set threshold or costs, not both: each decides the answer alone.")
+    if (settings.default_label is None) != (settings.label_after is None):
+        raise InvalidInput("The settings default_label and label_after go together: set both or neither.")
+    return settings
+
+
+def check_size(settings: Settings, declared: int, limits: Limits | None) -> int:
+    """The most members that an ensemble can come to have, if that is within the limit."""
+    setup = Setup(settings.task, settings.seed)
+    size = declared + sum(POLICIES.build(spec, setup).max_members for spec in settings.policies or [])
+    if limits and size > limits.members:
+        raise LimitExceeded(f"The ensemble would have {size} members; the limit is {limits.members}.")
+    return size
+
+
+def finish(steps: Generator[Fit | None, None, Result] | Steps) -> Result:
+    """Run steps to their end in this thread."""
+    while True:
+        try:
+            fit = next(steps)
+        except StopIteration as done:
+            return done.value
+        if fit and fit.future:
+            fit.future.exception()

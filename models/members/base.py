@@ -1,0 +1,88 @@
+"""The protocol of members for classes and numbers."""
+
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Literal, Self
+
+from driftline.models.arrays import Array
+from driftline.models.kinds import Params
+from driftline.models.learner import Trainable
+
+if TYPE_CHECKING:
+    from driftline.models.table.history import History
+
+Inputs = Literal["features", "recent", "delayed"]
+
+
+@dataclass(slots=True)
+class Table:
+    """Rows as a member sees them.
+
+    x: (rows, width) float64 in C order, NaN for missing. Later tables may be wider.
+    columns: (inputs,) the columns of `x` that the member may use. It keeps those of its fit.
+    categorical: (width,) True where a column holds the codes 0, 1, 2... of a category.
+    outputs: the number of classes so far, which may grow after a fit; 1 for numbers.
+    y: (rows,) float64 numbers or class positions. weight: (rows,). Both are empty in `predict`.
+    """
+
+    x: Array
+    columns: Array
+    categorical: Array
+    outputs: int
+    y: Array
+    weight: Array
+
+    def __len__(self) -> int:
+        return len(self.x)
+
+    def take(self, which: Array | slice) -> "Table":
+        return replace(self, x=self.x[which], y=self.y[which], weight=self.weight[which])
+
+
+class MemberParams(Params):
+    inputs: Inputs = "features"
+    """What it sees where rows have `ts`. `features`: x and the calendar. `recent`: also the latest
+    labels, for the next step only. `delayed`: also labels from up to 128 rows back, for any step."""
+
+
+class Member(Trainable):
+    """Needs only `fit` and `predict`. One that learns row by row sets `online` and overrides `learn`.
+
+    Answers are float64 of shape (rows, outputs): class probabilities, or the number in one
+    column. NaN in a row abstains from it. A row's answer must not depend on the other rows.
+    """
+
+    Params = MemberParams
+    online = False
+
+    @property
+    def inputs(self) -> Inputs:
+        return getattr(self.params, "inputs", "features")
+
+    def fit(self, table: Table) -> None:
+        """Train a new member, on as little as one row. A pure function of the table and the seed."""
+        raise NotImplementedError
+
+    def predict(self, table: Table) -> Array:
+        """Changes nothing."""
+        raise NotImplementedError
+
+    def learn(self, table: Table) -> Array:
+        """Answer each row, then learn it."""
+        return self.predict(table)
+
+    def frozen(self) -> Self | None:
+        """An online member as it is now, unmoved by later rows; None if such a copy costs too much.
+
+        Its answers show the aggregator how far to trust the member when labels come late.
+        """
+        return None
+
+    def rehearse(self, history: "History") -> None:
+        """Go over the kept history again. Called at the end of each block of rows."""
+
+    def adapt(self) -> None:
+        """Drift was detected: trust the past less."""
+
+    def importances(self) -> Array | None:
+        """(inputs,) how much each column of its fit matters, if it can tell."""
+        return None

@@ -1,0 +1,7 @@
+"""Policies decide when members are added, retrained and removed."""
+
+from driftline.models.policies.add_per_chunk import AddPerChunk
+from driftline.models.policies.base import Policy
+from driftline.models.policies.retrain import Retrain
+
+KINDS: list[type[Policy]] = [AddPerChunk, Retrain]

@@ -1,0 +1,66 @@
+"""A new member for each chunk of the stream."""
+
+from typing import TYPE_CHECKING, Literal
+
+from pydantic import Field
+
+from driftline.models.arrays import Array
+from driftline.models.kinds import Params, Setup, Spec
+from driftline.models.policies.base import Policy
+from driftline.models.policies.pace import Pace
+from driftline.models.spans import Length, Span
+
+if TYPE_CHECKING:
+    from driftline.models.membership import Membership
+
+
+class AddPerChunkParams(Params):
+    member: Spec = Spec(kind="tree")
+    """The member to add."""
+    chunk_size: Length = 500
+    """The length of a chunk, in rows or as a duration."""
+    max_members: int = Field(8, ge=1, le=1000)
+    """How many of this policy's members are kept."""
+    evict: Literal["oldest", "worst"] = "oldest"
+    """Which one leaves when there is one too many. The newest always stays."""
+    last: Length | None = None
+    """Train on this much of the latest history instead of on the chunk alone."""
+    early: bool = False
+    """Until the first chunk is full, also add a member each time that the history doubles."""
+
+
+class AddPerChunk(Policy):
+    """Train a new member on each chunk of rows, and keep a bounded number of them.
+
+    Reference: Street and Kim (2001), A streaming ensemble algorithm for large-scale classification.
+    """
+
+    kind = "add_per_chunk"
+    Params = AddPerChunkParams
+    params: AddPerChunkParams
+
+    def __init__(self, params: AddPerChunkParams, setup: Setup) -> None:
+        super().__init__(params, setup)
+        self._pace = Pace(params.chunk_size)
+        self._early = params.early
+
+    @property
+    def max_members(self) -> int:
+        return self.params.max_members
+
+    @property
+    def evict(self) -> Literal["oldest", "worst"]:
+        return self.params.evict
+
+    def room(self, rows: int, times: Array | None) -> int:
+        room = self._pace.room(rows, times)
+        return min(room, (1 << rows.bit_length()) - rows) if self._early else room
+
+    def after(self, members: "Membership", times: Array | None) -> None:
+        if closed := self._pace.closed(members.rows, times):
+            span, size = closed
+            self._early = False
+            span = Span(last=self.params.last) if self.params.last else span
+            members.recruit(self, self.params.member, span, delay=size // 8)
+        elif self._early and members.rows.bit_count() == 1:
+            members.recruit(self, self.params.member, Span(last=self.params.last), delay=0)

@@ -1,0 +1,1 @@
+"""The service: routes, engine and store, with the command line, client and dashboard."""
