@@ -1,0 +1,1 @@
+"""One module for each `driftline` command, with `configure(parser)` and `run(args)`."""
