@@ -1,0 +1,1 @@
+"""Everything between the routes and the models."""
