@@ -166,7 +166,7 @@ RECORDS = st.fixed_dictionaries(
 )
 
 
-@settings(derandomize=True, deadline=None, max_examples=300)
+@settings(max_examples=300)
 @given(st.lists(RECORDS, min_size=1, max_size=4))
 def test_cuts_and_key_order_change_nothing(records):
     def outcome(parts):
