@@ -24,6 +24,10 @@ class Trainable(Kind):
     def inherit(self, predecessor: Self) -> None:
         """Copy what a policy's refit should start from. An admin's fit starts from nothing."""
 
+    def details(self) -> dict[str, Any]:
+        """What its fit found that an admin may want to see, as JSON values."""
+        return {}
+
 
 @dataclass(slots=True)
 class Outcome:

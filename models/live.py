@@ -166,6 +166,7 @@ class LiveEnsemble:
                 "error": standing.get(seat.id, (0.0, None))[1],
                 "trained_rows": seat.trained_rows,
                 "failure": seat.failure,
+                "details": seat.model.details() if seat.status == "active" else {},
             }
             for seat in self.membership.roster
         ]

@@ -1,16 +1,13 @@
 """The protocol of members for classes and numbers."""
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Literal, Self
+from typing import Literal, Self
 
 from driftline.models.arrays import Array
 from driftline.models.kinds import Params
 from driftline.models.learner import Trainable
 
-if TYPE_CHECKING:
-    from driftline.models.table.history import History
-
-Inputs = Literal["features", "recent", "delayed"]
+Inputs = Literal["features", "recent", "delayed", "last"]
 
 
 @dataclass(slots=True)
@@ -21,7 +18,9 @@ class Table:
     columns: (inputs,) the columns of `x` that the member may use. It keeps those of its fit.
     categorical: (width,) True where a column holds the codes 0, 1, 2... of a category.
     outputs: the number of classes so far, which may grow after a fit; 1 for numbers.
-    y: (rows,) float64 numbers or class positions. weight: (rows,). Both are empty in `predict`.
+    y: (rows,) float64 numbers or class positions. weight: (rows,). Both may be empty in `predict`.
+    scaled: (width,) True where a column needs no scaling.
+    last: the column with the series' last label, for a member whose `inputs` is "last".
     """
 
     x: Array
@@ -30,6 +29,8 @@ class Table:
     outputs: int
     y: Array
     weight: Array
+    scaled: Array | None = None
+    last: int | None = None
 
     def __len__(self) -> int:
         return len(self.x)
@@ -39,7 +40,7 @@ class Table:
 
 
 class MemberParams(Params):
-    inputs: Inputs = "features"
+    inputs: Literal["features", "recent", "delayed"] = "features"
     """What it sees where rows have `ts`. `features`: x and the calendar. `recent`: also the latest
     labels, for the next step only. `delayed`: also labels from up to 128 rows back, for any step."""
 
@@ -48,11 +49,16 @@ class Member(Trainable):
     """Needs only `fit` and `predict`. One that learns row by row sets `online` and overrides `learn`.
 
     Answers are float64 of shape (rows, outputs): class probabilities, or the number in one
-    column. NaN in a row abstains from it. A row's answer must not depend on the other rows.
+    column. Classes past the last one that it knows may be left off. NaN in a row abstains from it.
+    A row's answer must not depend on the other rows.
     """
 
     Params = MemberParams
-    online = False
+    harmonics = False  # True to get the calendar as sines and cosines, which suit smooth models
+
+    @property
+    def online(self) -> bool:
+        return False
 
     @property
     def inputs(self) -> Inputs:
@@ -77,8 +83,8 @@ class Member(Trainable):
         """
         return None
 
-    def rehearse(self, history: "History") -> None:
-        """Go over the kept history again. Called at the end of each block of rows."""
+    def rehearse(self, history: Table, rows: int) -> None:
+        """Go over the history again, after each block. Row `n` of the `rows` so far is at `n % len(history)`."""
 
     def adapt(self) -> None:
         """Drift was detected: trust the past less."""

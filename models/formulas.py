@@ -1,0 +1,65 @@
+"""Small compiled formulas that members and aggregators share."""
+
+import numpy as np
+
+from driftline.models.arrays import Array, kernel, vector_kernel
+
+
+@kernel
+def softmax(scores: Array) -> None:
+    """Turn a row of scores into probabilities, in place."""
+    top, total = scores[0], 0.0
+    for at in range(1, len(scores)):
+        top = max(top, scores[at])
+    for at in range(len(scores)):
+        scores[at] = np.exp(max(scores[at] - top, -30.0))
+        total += scores[at]
+    for at in range(len(scores)):
+        scores[at] /= total
+
+
+@vector_kernel
+def dot(left: Array, right: Array) -> float:
+    total = 0.0
+    for at in range(len(left)):
+        total += left[at] * right[at]
+    return total
+
+
+@vector_kernel
+def kalman_gain(covariance: Array, inputs: Array, precision: float, noise: float, gain: Array) -> None:
+    """Observe `inputs` with this precision: shrink the covariance, and add process noise to it.
+
+    Weights then move by `gain` times the gradient of the log-likelihood.
+    """
+    size, variance = len(inputs), 0.0
+    for row in range(size):
+        total = 0.0
+        for column in range(size):
+            total += covariance[row, column] * inputs[column]
+        gain[row] = total
+        variance += total * inputs[row]
+    damping = 1 / (1 + precision * max(variance, 0.0))
+    root = np.sqrt(precision * damping)
+    # Scaling both factors alike keeps the matrix exactly symmetric.
+    for row in range(size):
+        gain[row] *= root
+    for row in range(size):
+        factor = gain[row]
+        for column in range(size):
+            covariance[row, column] -= factor * gain[column]
+        covariance[row, row] += noise
+    for row in range(size):
+        gain[row] *= damping / root
+
+
+@kernel
+def smoothed(mean: float, value: float, count: float, rate: float) -> float:
+    """A running mean after its `count`-th value: a plain mean at first, then exponential at `rate`."""
+    return mean + max(rate, 1 / count) * (value - mean)
+
+
+@kernel
+def smoothed_size(mean: float, size: float, count: float, rate: float) -> float:
+    """`smoothed` for the size of errors, where one wild value counts for ten usual ones at most."""
+    return smoothed(mean, min(size, 10 * mean) if count > 10 and mean > 0 else size, count, rate)

@@ -1,0 +1,118 @@
+"""Linear and logistic regression as a Kalman filter."""
+
+import copy
+from typing import Self
+
+import numpy as np
+from pydantic import Field
+
+from driftline.models.arrays import Array, grown, kernel
+from driftline.models.formulas import dot, kalman_gain, smoothed_size, softmax
+from driftline.models.members.base import Member, MemberParams, Table
+from driftline.models.members.scaling import Scaler, centre_and_spread, most_related, scale_row
+
+MAX_INPUTS = 160  # a row costs their square
+FIT_ROWS = 3000
+IN_ORDER = 1000
+
+
+@kernel
+def _filter(
+    x: Array,
+    y: Array,
+    weight: Array,
+    plan: Array,
+    knee: float,
+    state: tuple[Array, Array, Array],
+    noise: float,
+) -> Array:
+    """Answer each row, then learn it if there is a `y`.
+
+    state: coefficients (outputs, inputs + 1), their covariance, and for numbers the count and size of errors.
+    """
+    coefficients, covariance, errors = state
+    answers = np.empty((len(x), len(coefficients)))
+    z, gain = np.ones(len(plan) + 1), np.empty(len(plan) + 1)
+    for row in range(len(x)):
+        scale_row(x[row], plan, knee, z)
+        answer = answers[row]
+        for output in range(len(answer)):
+            answer[output] = dot(coefficients[output], z)
+        if not len(errors):
+            softmax(answer)
+        if not len(y) or weight[row] <= 0:
+            continue
+        if len(errors):
+            error = y[row] - answer[0]
+            errors[0] += 1
+            errors[1] = smoothed_size(errors[1], abs(error), errors[0], 0.02)
+            # Large errors count less, which makes this a fit of the median rather than the mean.
+            precision = weight[row] * (errors[1] / abs(error) if abs(error) > errors[1] > 0 else 1.0)
+            kalman_gain(covariance, z, precision, noise, gain)
+            for at in range(len(z)):
+                coefficients[0, at] += gain[at] * error * precision
+        else:
+            # All classes share one covariance, so a row costs no more for many classes than for two.
+            right = answer[int(y[row])]
+            kalman_gain(covariance, z, weight[row] * max(2 * right * (1 - right), 0.03), noise, gain)
+            for output in range(len(answer)):
+                error = weight[row] * ((output == y[row]) - answer[output])
+                for at in range(len(z)):
+                    coefficients[output, at] += gain[at] * error
+    return answers
+
+
+class LinearParams(MemberParams):
+    l2: float = Field(0.1, ge=1e-6, le=1e6)
+    """How hard the coefficients of scaled inputs are pulled to zero. For classes, ten times this."""
+    drift: float = Field(1e-5, ge=0, le=1)
+    """The variance that each coefficient gains per row; for classes, ten times this. 0 never forgets."""
+
+
+class Linear(Member):
+    """Linear regression, or logistic regression for classes, learned row by row by a Kalman filter."""
+
+    kind = "linear"
+    Params = LinearParams
+    params: LinearParams
+    compiled = True
+    online = True
+    harmonics = True
+
+    def fit(self, table: Table) -> None:
+        classes = self.setup.task == "classification"
+        table = table.take(slice(-FIT_ROWS * (1 if self.params.drift else 10), None))
+        self._scaler = Scaler(table, knee=3.0 if classes else 30.0)
+        if len(self._scaler) > MAX_INPUTS:
+            self._scaler.keep(most_related(self._scaler.transform(table.x), table, MAX_INPUTS))
+        size, factor = len(self._scaler) + 1, 10 if classes else 1
+        coefficients, covariance = np.zeros((table.outputs, size)), np.eye(size) / (self.params.l2 * factor)
+        if not classes:
+            coefficients[0, -1] = centre_and_spread(table.y)[0]
+        self._state = coefficients, covariance, np.zeros(0 if classes else 2)
+        self._noise = self.params.drift * factor
+        # Shuffled, so that rows sorted by class do no harm; the latest of a long stream keep their order.
+        shuffled = len(table) - IN_ORDER if len(table) > 1.5 * IN_ORDER else len(table)
+        self._run(table.take(np.random.default_rng(self.setup.seed).permutation(shuffled)), 0.0)
+        self._run(table.take(slice(shuffled, None)), self._noise)
+
+    def predict(self, table: Table) -> Array:
+        scaler = self._scaler
+        return _filter(table.x, table.y[:0], table.weight, scaler.plan, scaler.knee, self._state, 0.0)
+
+    def learn(self, table: Table) -> Array:
+        self._state = grown(self._state[0], table.outputs), *self._state[1:]
+        return self._run(table, self._noise)
+
+    def frozen(self) -> Self:
+        twin = copy.copy(self)
+        twin._state = self._state[0].copy(), *self._state[1:]
+        return twin
+
+    def adapt(self) -> None:
+        covariance = self._state[1]
+        covariance += np.eye(len(covariance)) * min(1000 * self._noise, 0.1)
+
+    def _run(self, table: Table, noise: float) -> Array:
+        scaler = self._scaler
+        return _filter(table.x, table.y, table.weight, scaler.plan, scaler.knee, self._state, noise)

@@ -1,0 +1,132 @@
+"""A small neural network, fitted once or kept in training on replayed rows."""
+
+import copy
+import math
+from itertools import pairwise
+from typing import Annotated, Self
+
+import numpy as np
+from pydantic import Field
+
+from driftline.models.arrays import Array, grown
+from driftline.models.kinds import Setup
+from driftline.models.learner import BLOCK
+from driftline.models.members import network
+from driftline.models.members.base import Member, MemberParams, Table
+from driftline.models.members.network import BATCH
+from driftline.models.members.scaling import Scaler, centre_and_spread, most_related
+
+MAX_INPUTS = 512
+MAX_STEPS = 20_000
+REPLAYED_ROWS = 16_000
+LATEST_ROWS = 1000  # a quarter of each replayed batch comes from these
+
+
+class MlpParams(MemberParams):
+    hidden: list[Annotated[int, Field(ge=1, le=512)]] = Field([32], min_length=1, max_length=4)
+    """The number of units in each hidden layer."""
+    epochs: int = Field(20, ge=1, le=1000)
+    """Passes over the rows in a fit. A small table gets more."""
+    learning_rate: float = Field(0.003, gt=0, le=0.3)
+    """Adam's step size."""
+    weight_decay: float = Field(0.02, ge=0, le=3)
+    """How fast weights shrink, relative to the learning rate."""
+    averaging: float = Field(0.015, gt=0, le=1)
+    """It answers with a running average of its weights, which moves this much at each step."""
+    replay: int = Field(0, ge=0, le=64)
+    """Above 0, it stays in training, on this many recency-biased rows of history for each new row."""
+
+
+class Mlp(Member):
+    """A multilayer perceptron with ReLU units. With `replay` it keeps learning between fits."""
+
+    kind = "mlp"
+    Params = MlpParams
+    params: MlpParams
+    compiled = True
+    harmonics = True
+
+    def __init__(self, params: MlpParams, setup: Setup) -> None:
+        super().__init__(params, setup)
+        self._predecessor: Self | None = None
+        self._rng = np.random.default_rng(setup.seed)
+        self._steps = 0
+        self._reach = REPLAYED_ROWS
+
+    def inherit(self, predecessor: Self) -> None:
+        if self.params.replay and predecessor._steps > 200:
+            self._predecessor = copy.deepcopy(predecessor)
+
+    def fit(self, table: Table) -> None:
+        self._scaler = Scaler(table)
+        if len(self._scaler) > MAX_INPUTS:
+            self._scaler.keep(most_related(self._scaler.transform(table.x[-2000:]), table, MAX_INPUTS))
+        centre, spread = centre_and_spread(table.y)
+        self._unit = np.array([] if self.setup.task == "classification" else [centre, spread or 1e-300])
+        self._sizes = np.array([len(self._scaler), *self.params.hidden, table.outputs])
+        layers = [np.zeros((4, inputs + 1, outputs), np.float32) for inputs, outputs in pairwise(self._sizes)]
+        for layer in layers:
+            deviation = (0.3 if layer is layers[-1] else 0.5 if layer is layers[0] else 1) / layer.shape[
+                1
+            ] ** 0.5
+            layer[:2, :-1] = self._rng.normal(0, deviation, layer[0, :-1].shape)
+        old, self._predecessor = self._predecessor, None
+        if old:
+            self._carry(old, layers)
+        self._pack(layers)
+        if old:
+            self._replay(table, len(table), 16)
+        else:
+            steps = min(max(self.params.epochs * len(table) // BATCH, min(8 * len(table), 300)), MAX_STEPS)
+            self._train(table, self._rng.integers(len(table), size=(steps, BATCH)))
+
+    def predict(self, table: Table) -> Array:
+        scaler = self._scaler
+        return network.answer(table.x, scaler.plan, scaler.knee, self._state[1], self._sizes, self._unit)
+
+    def rehearse(self, history: Table, rows: int) -> None:
+        if not self.params.replay:
+            return
+        if history.outputs > self._sizes[-1]:
+            *layers, last = self._layers()
+            self._sizes = np.array([*self._sizes[:-1], history.outputs])
+            self._pack([*layers, grown(last, history.outputs, axis=2)])
+        eagerness = min(max(4000 / rows, 1), 4)
+        self._replay(history, rows, math.ceil(BLOCK * self.params.replay * eagerness / BATCH))
+
+    def _replay(self, table: Table, rows: int, steps: int) -> None:
+        """Train on a table that is a ring, into which this many rows have been written."""
+        reach, draws = min(rows, len(table), self._reach), self._rng.random((steps, BATCH))
+        draws[:, BATCH // 4 :] **= 2
+        draws[:, : BATCH // 4] *= min(LATEST_ROWS / reach, 1)
+        self._train(table, (rows - 1 - (draws * reach).astype(np.int64)) % len(table))
+
+    def _train(self, table: Table, batches: Array) -> None:
+        params, scaler = self.params, self._scaler
+        rates = params.learning_rate, params.weight_decay, params.averaging
+        data = table.x, table.y, table.weight
+        network.train(
+            data, batches, scaler.plan, scaler.knee, self._state, self._sizes, self._unit, self._steps, rates
+        )
+        self._steps += len(batches)
+
+    def _carry(self, old: Self, layers: list[Array]) -> None:
+        """Take over the predecessor's weights, input by input, since the scaling has been redone."""
+        before = old._layers()
+        places = {key: at for at, key in enumerate(old._scaler.keys())}
+        layers[0][:] = 0
+        layers[0][:, -1] = before[0][:, -1]
+        for at, key in enumerate(self._scaler.keys()):
+            if key in places:
+                layers[0][:, at] = before[0][:, places[key]]
+        layers[1:] = before[1:]
+        layers[-1] = grown(layers[-1], self._sizes[-1], axis=2)
+        self._steps, self._rng = old._steps, old._rng
+
+    def _layers(self) -> list[Array]:
+        shapes = [(4, inputs + 1, outputs) for inputs, outputs in pairwise(self._sizes)]
+        parts = np.split(self._state, np.cumsum([shape[1] * shape[2] for shape in shapes])[:-1], axis=1)
+        return [part.reshape(shape) for part, shape in zip(parts, shapes, strict=True)]
+
+    def _pack(self, layers: list[Array]) -> None:
+        self._state = np.concatenate([layer.reshape(4, -1) for layer in layers], axis=1)

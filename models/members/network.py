@@ -1,0 +1,120 @@
+"""A small ReLU network on flat float32 parameters: answering, and training by Adam.
+
+Layer `l` is a (sizes[l] + 1, sizes[l + 1]) matrix whose last row is the bias.
+"""
+
+import numpy as np
+
+from driftline.models.arrays import Array, vector_kernel
+from driftline.models.formulas import softmax
+from driftline.models.members.scaling import scale_row
+
+BATCH = 32
+f32 = np.float32
+
+
+@vector_kernel
+def answer(x: Array, plan: Array, knee: float, parameters: Array, sizes: Array, unit: Array) -> Array:
+    """(rows, outputs). Rows go one at a time, since BLAS rounds differently for each size of batch.
+
+    unit: the centre and scale of numbers; empty for classes.
+    """
+    answers = np.empty((len(x), sizes[-1]))
+    below, above = np.empty(sizes.max() + 1, f32), np.empty(sizes.max() + 1, f32)
+    for row in range(len(x)):
+        scale_row(x[row], plan, knee, below)
+        start = 0
+        for layer in range(len(sizes) - 1):
+            inputs, outputs = sizes[layer], sizes[layer + 1]
+            matrix = parameters[start : start + (inputs + 1) * outputs].reshape(inputs + 1, outputs)
+            start += matrix.size
+            for to in range(outputs):
+                above[to] = matrix[inputs, to]
+            for at in range(inputs):
+                value = below[at] if layer == 0 else max(below[at], f32(0))
+                for to in range(outputs):
+                    above[to] += value * matrix[at, to]
+            below, above = above, below
+        for to in range(sizes[-1]):
+            answers[row, to] = below[to]
+        if len(unit):
+            answers[row, 0] = unit[0] + unit[1] * answers[row, 0]
+        else:
+            softmax(answers[row])
+    return answers
+
+
+@vector_kernel
+def _backward(layers: list[Array], inputs: list[Array], slopes: list[Array], error: Array) -> None:
+    for layer in range(len(layers) - 1, -1, -1):
+        np.dot(inputs[layer].T, error, slopes[layer])
+        if layer:
+            below = inputs[layer]
+            error = np.dot(error, layers[layer][:-1].T)
+            for row in range(BATCH):
+                for at in range(error.shape[1]):
+                    error[row, at] = error[row, at] if below[row, at] > 0 else f32(0)
+
+
+@vector_kernel
+def _adam(state: Array, slope: Array, step: int, rate: float, decay: float, averaging: float) -> None:
+    parameters, average, momentum, square = state[0], state[1], state[2], state[3]
+    size = f32(rate * np.sqrt(1 - 0.99**step) / (1 - 0.9**step))
+    shrink, blend = f32(1 - rate * decay), f32(max(averaging, 2 / (step + 1)))
+    for at in range(len(slope)):
+        value = slope[at] + f32(1e-12)  # the small constants keep slow subnormal numbers out
+        momentum[at] = f32(0.9) * momentum[at] + f32(0.1) * value
+        square[at] = f32(0.99) * square[at] + f32(0.01) * value * value
+        change = size * momentum[at] / (np.sqrt(square[at]) + f32(1e-3))
+        parameters[at] = parameters[at] * shrink - change + f32(1e-15)
+        average[at] += blend * (parameters[at] - average[at])
+
+
+@vector_kernel
+def train(
+    data: tuple[Array, Array, Array],
+    batches: Array,
+    plan: Array,
+    knee: float,
+    state: Array,
+    sizes: Array,
+    unit: Array,
+    step: int,
+    rates: tuple[float, float, float],
+) -> None:
+    """One step for each row of `batches`, which holds positions in `data`: x, y and weight.
+
+    state: (4, parameters): the parameters, their running average, and Adam's two moments.
+    rates: of learning, weight decay and averaging. The loss is cross-entropy or a smoothed L1.
+    """
+    x, y, weight = data
+    slope = np.empty(state.shape[1], f32)
+    layers, slopes, inputs, start = [], [], [], 0
+    for layer in range(len(sizes) - 1):
+        shape = (sizes[layer] + 1, sizes[layer + 1])
+        layers.append(state[0, start : start + shape[0] * shape[1]].reshape(shape))
+        slopes.append(slope[start : start + shape[0] * shape[1]].reshape(shape))
+        inputs.append(np.ones((BATCH, shape[0]), f32))
+        start += shape[0] * shape[1]
+    for turn in range(len(batches)):
+        batch, first = batches[turn], inputs[0]
+        for row in range(BATCH):
+            scale_row(x[batch[row]], plan, knee, first[row])
+        out = np.dot(first, layers[0])
+        for layer in range(1, len(layers)):
+            hidden = inputs[layer]
+            for row in range(BATCH):
+                for at in range(out.shape[1]):
+                    hidden[row, at] = max(out[row, at], f32(0))
+            out = np.dot(hidden, layers[layer])
+        for row in range(BATCH):
+            label = y[batch[row]]
+            if len(unit):
+                out[row, 0] = min(max((out[row, 0] - (label - unit[0]) / unit[1]) * 5, -1.0), 1.0)
+            else:
+                softmax(out[row])
+                out[row, int(label)] -= 1
+            for at in range(out.shape[1]):
+                out[row, at] *= f32(weight[batch[row]])
+        _backward(layers, inputs, slopes, out)
+        _adam(state, slope, step + turn + 1, rates[0], rates[1], rates[2])
