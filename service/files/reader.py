@@ -1,0 +1,186 @@
+"""From a file to the rows that the same data in JSON would give."""
+
+import io
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+from driftline.models.rows import Column, Label, Rows
+from driftline.models.schema import Schema
+from driftline.models.settings import Limits
+from driftline.service.files.dates import read_days, split_moments
+from driftline.service.files.formats import read_table
+from driftline.service.files.options import FileOptions
+from driftline.service.files.roles import assign, lengthen
+from driftline.service.files.table import Table, as_text, quoted
+from driftline.service.files.times import Times
+from driftline.service.files.values import Kind, Values
+
+FEATURE = "x."  # in a reader's frame, this keeps features apart from y, ts, series, id, weight and line
+
+
+@dataclass(frozen=True)
+class FileRows:
+    """Loose rows, what a user should know about how they were read, and where each came from."""
+
+    rows: Rows
+    warnings: list[str]
+    lines: pl.Series
+    unit: str
+
+    def locate(self, row: int) -> str:
+        return f"{self.unit} {self.lines[row]}"
+
+
+def read_rows(
+    body: bytes,
+    media_type: str | None,
+    options: FileOptions,
+    limits: Limits,
+    *,
+    learning: bool,
+    schema: Schema | None = None,
+    categorical: Collection[str] = (),
+) -> FileRows:
+    """A file's rows: in time order when `learning`, else in file order.
+
+    `schema` and `categorical` are those of the ensemble that the file must fit. For one that does
+    not exist yet, a bare `Schema(task)` passes the task on.
+    """
+    table = read_table(io.BytesIO(body), media_type, options, limits, schema.features if schema else ())
+    return Reader(options, schema, categorical, learning=learning).rows(table)
+
+
+class Reader:
+    """Reads one file, whole or in parts."""
+
+    def __init__(
+        self,
+        options: FileOptions,
+        schema: Schema | None,
+        categorical: Collection[str] = (),
+        *,
+        learning: bool,
+    ) -> None:
+        self._options, self._schema, self._categorical = options, schema, categorical
+        self._learning = learning
+        self._notes: dict[str, None] = {}
+        self._values = Values(options, self._notes)
+        self._times = Times(options, counts_steps=schema is not None and schema.clock == "steps")
+
+    @property
+    def warnings(self) -> list[str]:
+        return list(self._notes)[:20]
+
+    def rows(self, table: Table) -> FileRows:
+        frame = self.frame(table)
+        if self._learning and "ts" in frame and not frame["ts"].is_sorted():
+            frame = frame.sort("ts", maintain_order=True)
+        x = {
+            c.name.removeprefix(FEATURE): _loose(c)
+            for c in frame.iter_columns()
+            if c.name.startswith(FEATURE)
+        }
+        keys: dict[str, Any] = {
+            key: _loose(frame[key]) for key in ("y", "series", "id", "weight") if key in frame
+        }
+        if "y" in frame and frame["y"].dtype == pl.String and self._schema and self._schema.classes:
+            keys["y"] = _known_labels(frame["y"], self._schema.classes)
+        if "ts" in frame and getattr(frame["ts"].dtype, "time_zone", None):
+            keys |= {"ts": frame["ts"].dt.epoch("us").to_numpy() / 1e6, "dated": True}
+        elif "ts" in frame:
+            keys["ts"] = frame["ts"].to_numpy(writable=True)
+        return FileRows(Rows(frame.height, x, **keys), self.warnings, frame["line"], table.unit)
+
+    def frame(self, table: Table) -> pl.DataFrame:
+        """The table's rows in file order, with a typed column for each feature and role."""
+        table, options = lengthen(table, self._options)
+        known = self._schema.features if self._schema else {}
+        roles, values = assign(table, options, known, learning=self._learning), self._values
+        self._notes.update(dict.fromkeys(table.notes))
+        kinds: dict[str, Kind | None] = {}
+        for column, name in roles.features.items():
+            as_learned = "number" if known.get(name) == "number" else "text" if name in known else None
+            kinds[column] = None if name in self._categorical else as_learned  # type: ignore[assignment]
+        if self._learning:
+            kinds |= {roles.target[0]: self._target_kind()} | dict.fromkeys(roles.weight, "number")
+        kinds |= {name: "text" for name in roles.text if name in kinds}
+        values.survey(table, [name for name, kind in kinds.items() if kind != "text"])
+
+        columns = {"line": table.lines}
+        if roles.time:
+            columns["ts"] = self._times.read(table, roles.time)
+        for column, name in roles.features.items():
+            lenient = name in self._categorical or not (self._learning or name in known)
+            columns[FEATURE + name] = values.read(table, column, kinds[column], coded=lenient)
+        if self._learning:
+            labels = self._schema is not None and self._schema.task == "classification"
+            columns["y"] = values.read(table, roles.target[0], kinds[roles.target[0]], coded=labels)
+            columns |= {"weight": values.read(table, name, "number") for name in roles.weight}
+        columns |= {
+            key: self._names(table, names) for key in ("series", "id") if (names := getattr(roles, key))
+        }
+        if self._learning and roles.id and options.id is None:
+            table.refuse(
+                roles.id[0],
+                ~columns["id"].is_first_distinct() & columns["id"].is_not_null(),
+                f"came before, so this row would not be learned. If it names the row, set `id={roles.id[0]}`; "
+                f"if a shop or a sensor, `series={roles.id[0]}`; to make it a feature, an empty `id=`",
+            )
+        if not roles.time and options.time is None:
+            self._mention_dates(columns, roles.features)
+        return pl.DataFrame(columns)
+
+    def _target_kind(self) -> Kind | None:
+        if self._schema is None:
+            return None
+        if self._schema.task != "classification":
+            return "number"
+        return "text" if any(isinstance(label, str) for label in self._schema.classes.values()) else None
+
+    def _names(self, table: Table, columns: Sequence[str]) -> pl.Series:
+        """Several columns make one name, such as `north/soap`."""
+        for name in columns:
+            cells = table.columns[name]
+            table.refuse(name, cells.is_not_null() & cells.dtype.is_nested(), "is nested, and so not a name")
+        parts = [self._values.text(table, name, verbatim=True) for name in columns]
+        if len(parts) == 1:
+            return parts[0]
+        escaped = [part.fill_null("").str.replace_all(r"([\\/])", r"\$1") for part in parts]
+        return pl.select(pl.concat_str(escaped, separator="/")).to_series()
+
+    def _mention_dates(self, columns: dict[str, pl.Series], features: dict[str, str]) -> None:
+        for column, name in features.items():
+            if (cells := columns[FEATURE + name]).dtype == pl.String and holds_dates(cells):
+                note = f"The column {quoted(column)} holds dates but was read as a category"
+                self._notes[f"{note}: if it is the time, set `time={column}`."] = None
+                return
+
+
+def holds_dates(cells: pl.Series) -> bool:
+    """Whether the first cells of a column are dates, with or without a time of day."""
+    sample = as_text(cells.drop_nulls().head(20))
+    if not len(sample) or 2 * sample.str.contains(r"\d.*[-./ ]|[-./ qQwW].*\d").sum() <= len(sample):
+        return False
+    if sample.cast(pl.Float64, strict=False).count():
+        return False
+    day_first, month_first = read_days(split_moments(sample)["day"])
+    return 2 * max(day_first.count(), month_first.count()) > len(sample)
+
+
+def _loose(cells: pl.Series) -> Column:
+    return cells.to_numpy(writable=True) if cells.dtype == pl.Float64 else cells.to_list()
+
+
+def _known_labels(cells: pl.Series, classes: dict[str, Label]) -> list[Label | None]:
+    """Text as the classes that the ensemble knows by that spelling, be they text, numbers or booleans."""
+    labels: dict[str | None, Label | None] = {None: None}
+    for text in cells.unique().drop_nulls():
+        labels[text] = classes.get(text, text)
+        with suppress(KeyError):
+            if text not in classes and not isinstance(same := classes[text.lower().removesuffix(".0")], str):
+                labels[text] = same
+    return [labels[text] for text in cells.to_list()]

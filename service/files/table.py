@@ -1,0 +1,111 @@
+"""A file's cells under their column names, each row with the line that it came from."""
+
+import unicodedata
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+
+import polars as pl
+
+from driftline.models.errors import InvalidInput, LimitExceeded
+from driftline.models.settings import Limits
+
+
+@dataclass(frozen=True)
+class Table:
+    """`loose` names the text columns whose type is still to be found; the rest keep the file's own.
+
+    Every series is unnamed: Polars would read a name such as `^a$` as a pattern.
+    """
+
+    columns: dict[str, pl.Series]
+    lines: pl.Series
+    loose: frozenset[str] = frozenset()
+    hand_made: bool = False  # a CSV file or a workbook, as against a format that programs write
+    unit: str = "Line"
+    separator: str | None = None
+    notes: list[str] = field(default_factory=list)
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def take(self, which: slice | pl.Series) -> "Table":
+        columns = {name: cells[which] for name, cells in self.columns.items()}
+        return replace(self, columns=columns, lines=self.lines[which])
+
+    def refuse(self, name: str, bad: pl.Series, cause: str) -> None:
+        """Raise for the first cell of a column that is marked `bad`, if any is."""
+        if bad.any():
+            at = bad.arg_true()[0]
+            cell = self.columns[name][at]
+            value = "the empty cell" if cell is None else "the value" if is_nested(cell) else quoted(cell)
+            raise InvalidInput(f"{self.unit} {self.lines[at]}, column {quoted(name)}: {value} {cause}.")
+
+    @staticmethod
+    def join(parts: Sequence["Table"]) -> "Table":
+        """Parts of one file. A column whose parts disagree on its type becomes loose."""
+        if len(parts) == 1:
+            return parts[0]
+        columns, loose = {}, {name for part in parts for name in part.loose}
+        for name in dict.fromkeys(name for part in parts for name in part.columns):
+            pieces = [part.columns.get(name, pl.Series().extend_constant(None, len(part))) for part in parts]
+            types = {piece.dtype for piece in pieces if piece.count()} or {pl.Null()}
+            if len(types) > 1:
+                types = {kind for kind in types if kind.is_nested()} or types
+            if len(types) > 1 and all(kind.is_numeric() for kind in types):
+                types = {pl.Float64()}
+            elif len(types) > 1:
+                types, pieces = {pl.String()}, [as_text(piece) for piece in pieces]
+                loose.add(name)
+            kind = types.pop()
+            columns[name] = pl.concat([piece.cast(kind, strict=False) for piece in pieces])
+        lines, notes = pl.concat([part.lines for part in parts]), [n for part in parts for n in part.notes]
+        return replace(parts[0], columns=columns, lines=lines, loose=frozenset(loose), notes=notes)
+
+
+def as_text(cells: pl.Series) -> pl.Series:
+    """Cells as JSON would spell them in a name: 3.0 is `3`."""
+    if cells.dtype.is_float():
+        return cells.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+    return cells.cast(pl.String)
+
+
+def is_nested(cell: object) -> bool:
+    return isinstance(cell, pl.Series | dict | list | bytes)
+
+
+def name_key(name: str) -> str:
+    """What is left of a name without its letter case and stray spaces."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+
+
+def quoted(value: object) -> str:
+    text = str(value)
+    return repr(text if len(text) <= 60 else text[:57] + "...")
+
+
+def listing(names: Iterable[str], most: int = 20) -> str:
+    names = list(names)
+    return ", ".join(map(quoted, names[:most])) + (f" and {len(names) - most:,} more" * (len(names) > most))
+
+
+def check_size(rows: int, columns: int, limits: Limits) -> None:
+    """Refuse a table before it is built."""
+    if columns > 2 * limits.features:  # some of them may yet be ignored
+        raise LimitExceeded(f"The file has {columns:,} columns; the limit is {limits.features:,} features.")
+    if rows > limits.rows:
+        raise _too_large(f"has more rows than the limit of {limits.rows:,}")
+    check_cells(rows * columns, limits)
+
+
+def check_cells(cells: int, limits: Limits) -> None:
+    if cells > limits.cells:
+        raise _too_large(f"has more cells than the limit of {limits.cells:,}")
+
+
+def check_expansion(size: int, limits: Limits) -> None:
+    if size > limits.body_bytes:
+        raise _too_large(f"expands to more than the limit of {limits.body_bytes:,} bytes")
+
+
+def _too_large(cause: str) -> LimitExceeded:
+    return LimitExceeded(f"The file {cause}. `driftline feed` sends a large file in batches.")

@@ -1,0 +1,168 @@
+"""The type of each column, and its cells as values of that type."""
+
+from collections.abc import Iterable
+from typing import Literal
+
+import polars as pl
+
+from driftline.service.files.numbers import Mark, Numbers, units
+from driftline.service.files.options import FileOptions
+from driftline.service.files.table import Table, as_text, listing, quoted
+
+Kind = Literal["number", "flag", "text"]
+
+_EXACT = 2**53  # past this, a float cannot tell neighbouring integers apart
+_CODE = r"^0\d+$"
+_NO_TEXT = ["N/A", "n/a", "#N/A", "NaN", "nan", "<NA>", "null", "NULL", "\\N"]
+
+
+class Values:
+    """Reads the columns of one file. What one part of the file has settled holds for the next."""
+
+    def __init__(self, options: FileOptions, notes: dict[str, None]) -> None:
+        self._options, self._notes = options, notes
+        self._marks: set[Mark] = set()
+        self._kinds: dict[str, Kind] = {}
+        self._numbers: dict[str, Numbers] = {}
+
+    def survey(self, table: Table, names: Iterable[str]) -> None:
+        """Look at all the columns that may hold numbers, as one can settle another's decimal mark."""
+        plain = table.separator != ";" and self._options.decimal != "comma"
+        self._numbers = {}
+        for name in table.loose.intersection(names):
+            numbers = self._numbers[name] = Numbers.read(self._marked(table, name), plain_is_point=plain)
+            if not numbers.words().any() and (mark := numbers.evidence()):
+                self._marks.add(mark)
+
+    def read(self, table: Table, name: str, kind: Kind | None, *, coded: bool = False) -> pl.Series:
+        """Floats, booleans or text; nulls if nothing tells the type. A `coded` column may mix them."""
+        cells = table.columns[name]
+        if cells.dtype.is_nested():
+            table.refuse(
+                name, cells.is_not_null(), f"is nested, but records must be flat: set `ignore={name}`"
+            )
+        if not cells.count():
+            return pl.Series().extend_constant(None, len(cells))
+        kind = kind or self._kinds.get(name)
+        if name not in table.loose:
+            return self._typed(table, name, kind)
+        kind = kind or self._infer(table, name, coded)
+        if kind is None:
+            return pl.Series().extend_constant(None, len(cells))
+        self._kinds[name] = kind
+        if kind == "text":
+            return self.text(table, name)
+        if kind == "flag" or (self._numbers[name].words().any() and self._are_flags(table, name)):
+            flags = cells.str.to_lowercase().replace_strict({"true": True, "false": False}, default=None)
+            table.refuse(name, flags.is_null() & ~self._numbers[name].blank, "is neither true nor false")
+            return flags
+        return self._quantities(table, name)
+
+    def text(self, table: Table, name: str, *, verbatim: bool = False) -> pl.Series:
+        """Cells as text. Unless `verbatim`, the marks that programs write for "no value" are missing."""
+        cells = as_text(table.columns[name] if verbatim else self._marked(table, name))
+        if name not in table.loose:
+            return cells
+        if cells.str.len_bytes().sum() != cells.str.len_chars().sum():
+            cells = cells.str.normalize("NFC").str.replace_all("[\u00a0\u202f]", " ")
+        if verbatim or name in self._options.listed("text"):
+            return cells
+        distinct = cells.unique().drop_nulls()
+        marks = distinct.filter(distinct.is_in(_NO_TEXT)).to_list()
+        # Among codes such as DE and EMEA, NA is Namibia or North America.
+        if "NA" in distinct and 2 * distinct.str.contains("^[A-Z]{2,5}$").sum() < len(distinct) + 1:
+            marks.append("NA")
+        if marks:
+            note = f"In the column {quoted(name)}, {listing(sorted(marks))} was read as missing"
+            self._notes[f"{note}; `text={name}` keeps it."] = None
+            cells = cells.set(cells.is_in(marks).fill_null(False), None)
+        alike = distinct.str.normalize("NFKC").str.to_lowercase().str.strip_chars_end(".").is_duplicated()
+        if alike.any():
+            spellings = listing(sorted(distinct.filter(alike), key=str.casefold), 4)
+            self._notes[f"In the column {quoted(name)}, {spellings} count as different values."] = None
+        return cells
+
+    def _marked(self, table: Table, name: str) -> pl.Series:
+        """The cells less the user's own marks for a missing value. -200 also stands for -200,0."""
+        cells, marks = table.columns[name], self._options.listed("missing")
+        if not marks or cells.dtype.is_nested():
+            return cells
+        text = as_text(cells)
+        numbers = pl.Series(marks).cast(pl.Float64, strict=False).drop_nulls()
+        padded = text.str.replace(r",(\d{1,2}|\d{4,})$", ".$1").cast(pl.Float64, strict=False)
+        marked = text.is_in(marks) | padded.is_in(numbers.implode())
+        return cells.set(marked.fill_null(False), None)
+
+    def _typed(self, table: Table, name: str, kind: Kind | None) -> pl.Series:
+        cells = self._marked(table, name)
+        if isinstance(cells.dtype, pl.Duration):
+            return cells.dt.total_seconds(fractional=True)
+        if kind == "text" or cells.dtype.is_temporal():
+            return as_text(cells)
+        if cells.dtype.is_integer() and kind is None and (cells.cast(pl.Float64).abs() >= _EXACT).any():
+            self._kinds[name] = "text"
+            return as_text(cells)
+        return cells.cast(pl.Float64) if cells.dtype.is_numeric() else cells
+
+    def _infer(self, table: Table, name: str, coded: bool) -> Kind | None:
+        cells, numbers = table.columns[name], self._numbers[name]
+        filled, words = len(cells) - numbers.blank.sum(), numbers.words().sum()
+        if not filled:
+            return None
+        if words:
+            if self._are_flags(table, name):
+                return "flag"
+            if coded or 2 * words > filled:
+                return "text"
+        if cells.str.contains(_CODE).any():
+            return "text"
+        huge = numbers.point.abs() >= _EXACT
+        return (
+            "text" if huge.any() and cells.filter(~numbers.blank).str.contains(r"^-?\d+$").all() else "number"
+        )
+
+    def _are_flags(self, table: Table, name: str) -> bool:
+        said = table.columns[name].filter(~self._numbers[name].blank).unique()
+        return said.str.to_lowercase().is_in(["true", "false"]).all()
+
+    def _quantities(self, table: Table, name: str) -> pl.Series:
+        cells, numbers = table.columns[name], self._numbers[name]
+        if numbers.point is numbers.comma:
+            return numbers.point
+        if (words := numbers.words()).any():
+            at = words.arg_true()[0]
+            table.refuse(
+                name,
+                words,
+                f"is not a number, as this column's values are. If it marks a missing value, set "
+                f"`missing={cells[at][:40]}`; if the line is not data, `skip_lines={table.lines[at]}`; "
+                f"if the column is new and holds codes, `text={name}`",
+            )
+        signs = units(cells)
+        if signs.count():
+            sign = signs.drop_nulls()[0]
+            odd = signs.ne_missing(sign) & (numbers.point != 0) if sign == "%" else signs != sign
+            table.refuse(name, odd & ~numbers.blank, f"is not in {sign}, as other values of this column are")
+        mark = self._options.decimal or numbers.evidence() or self._usual_mark(table, name)
+        values = numbers.by(mark)
+        table.refuse(name, values.is_null() & ~numbers.blank, f"is not a number with a decimal {mark}")
+        if (errors := cells.filter(numbers.blank).str.contains("^#.*[!?]$").sum()) > 0:
+            self._notes[f"The column {quoted(name)} has {errors:,} spreadsheet errors, read as missing."] = (
+                None
+            )
+        return values
+
+    def _usual_mark(self, table: Table, name: str) -> Mark:
+        """The decimal mark for a column such as 1,234 and 5,678, which does not settle it."""
+        cells, numbers = table.columns[name], self._numbers[name]
+        if len(self._marks) == 1:
+            return next(iter(self._marks))
+        unsure = (numbers.point != numbers.comma) & ~numbers.blank
+        if table.separator != ";" and not cells.str.contains(",").any():
+            return "point"
+        if table.separator == "," and not self._marks and (unsure.not_() & ~numbers.blank).any():
+            return "point"  # 987 beside "1,234" in a file that uses commas as separators
+        table.refuse(
+            name, unsure, "may have a decimal or a thousands mark: set `decimal=comma` or `decimal=point`"
+        )
+        return "point"
