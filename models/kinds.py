@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from importlib.util import find_spec
 from typing import Any, ClassVar, Literal
 
 import xxhash
@@ -13,12 +14,21 @@ Task = Literal["classification", "regression", "forecast"]
 TABLE_TASKS: tuple[Task, ...] = ("classification", "regression")
 ALL_TASKS: tuple[Task, ...] = (*TABLE_TASKS, "forecast")
 MAX_NESTING = 4
+MAX_MODELS = 10_000  # trees or other models in one fit of a member, since nested counts multiply
 
 
 class Params(BaseModel):
     """The settings of one kind. A docstring under a field is its description in `/admin/kinds`."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, use_attribute_docstrings=True)
+
+    def fault(self, task: Task) -> str | None:
+        """What is wrong with these params for this task, as "params.name: cause"."""
+        return None
+
+    def repeats(self) -> int:
+        """How many models a fit trains, or how many times it trains the members that it names."""
+        return getattr(self, "trees", 1)
 
 
 class Spec(Params):
@@ -56,6 +66,11 @@ class Kind:
     kind: ClassVar[str]
     tasks: ClassVar[tuple[Task, ...]] = TABLE_TASKS
     Params: ClassVar[type[Params]] = Params
+    extra: ClassVar[str | None] = None  # a module that it needs, which the extra of that name installs
+
+    @classmethod
+    def installed(cls) -> bool:
+        return cls.extra is None or find_spec(cls.extra) is not None
 
     def __init__(self, params: Any, setup: Setup) -> None:
         self.params = params
@@ -91,12 +106,20 @@ class Registry:
             raise InvalidInput(
                 f"There is no {self.noun} kind {name[:80]!r} for {task}. Choose from: {known}."
             )
+        if not kind.installed():
+            raise InvalidInput(
+                f'The {self.noun} kind {name!r} is not installed: run pip install "driftline[{kind.extra}]".'
+            )
         return kind
 
-    def check(self, spec: Spec, task: Task, depth: int = 0) -> Any:
+    def check(self, spec: Spec, task: Task) -> Any:
         """The spec's validated params. Members that are named inside them are checked too."""
+        return self._checked(spec, task, 0)[0]
+
+    def _checked(self, spec: Spec, task: Task, depth: int) -> tuple[Any, int]:
+        """The params, and the number of models that one fit trains."""
         if spec._make:
-            return None
+            return None, 1
         if depth > MAX_NESTING:
             raise LimitExceeded(f"The nesting of members is deeper than the limit of {MAX_NESTING}.")
         kind = self.find(spec.kind, task)
@@ -107,11 +130,20 @@ class Registry:
             where = ".".join(["params", *(str(part)[:80] for part in first["loc"])])
             raise InvalidInput(f"In the {self.noun} {spec.kind!r}, {where}: {first['msg']}.") from None
         inner_task = task if task in kind.tasks else "regression"
+        if fault := params.fault(inner_task):
+            raise InvalidInput(f"In the {self.noun} {spec.kind!r}, {fault}.")
+        parts = 0
         for name, value in params:
             for inner in value if isinstance(value, list) else [value]:
                 if isinstance(inner, Spec) and name != "aggregator":
-                    self._members.check(inner, inner_task, depth + 1)
-        return params
+                    parts += self._members._checked(inner, inner_task, depth + 1)[1]
+        models = params.repeats() * max(parts, 1)
+        if models > MAX_MODELS:
+            raise LimitExceeded(
+                f"The {self.noun} {spec.kind!r} would train {models:,} models at each fit; "
+                f"the limit is {MAX_MODELS:,}."
+            )
+        return params, models
 
     def build(self, spec: Spec, setup: Setup) -> Any:
         if spec._make:
@@ -121,12 +153,12 @@ class Registry:
         return kind(params, setup if setup.task in kind.tasks else Setup("regression", setup.seed))
 
     def describe(self) -> list[dict[str, Any]]:
-        """What `/admin/kinds` lists."""
+        """What `/admin/kinds` lists. A kind that is not installed serves no task."""
         return [
             {
                 "kind": kind.kind,
                 "description": " ".join((kind.__doc__ or "").split("\n\n")[0].split()),
-                "tasks": tasks,
+                "tasks": tasks if kind.installed() else [],
                 "params": kind.Params.model_json_schema(),
             }
             for kind, tasks in self
