@@ -35,7 +35,8 @@ class Outcome:
 
     Classes are given by position. `point` and `baseline`, the last label, are NaN where there
     was nothing to say. `surprise` runs from 0 to 1 and feeds drift detection; NaN is skipped.
-    `failures` gives, by member id, why a member must be left out from now on.
+    `failures` gives, by member id, why a member must be left out from now on. With `restart`,
+    what members have learned no longer holds, and all must be trained again at once.
     """
 
     truth: Array
@@ -46,6 +47,7 @@ class Outcome:
     anomaly: Array | None = None
     replaced: Array | None = None
     failures: dict[str, str] = field(default_factory=dict)
+    restart: bool = False
 
 
 @dataclass(slots=True)

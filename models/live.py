@@ -65,7 +65,7 @@ class LiveEnsemble:
         return self.membership.rows
 
     def predict(self, query: Query) -> Predictions:
-        if not self.rows:
+        if not self.rows and not self.membership.roster.active():
             raise Conflict("The ensemble has seen no row yet: send it an observation first.")
         return self.learner.predict(query)
 
@@ -187,7 +187,9 @@ class LiveEnsemble:
             members.time = float(times[-1])
         self.scoreboard.add(outcome, rows, which)
         self._drift.add(outcome.surprise)
-        if outcome.failures:
+        if outcome.restart:
+            members.restart()
+        elif outcome.failures:
             members.fail(outcome.failures)
         if self.rows % BLOCK == 0 and self._drift.drifted(self.rows):
             members.record("drift")
@@ -196,7 +198,7 @@ class LiveEnsemble:
                 policy.on_drift(members)
         if self.scoreboard.mark_due():
             standing = self.learner.standing()
-            weights = {seat.role: standing[seat.id][0] for seat in members.roster.active()}
+            weights = {members.roster[id].role: weight for id, (weight, _) in standing.items()}
             self.scoreboard.mark(members.time, weights)
         for policy in members.policies:
             policy.after(members, times)

@@ -77,6 +77,14 @@ class Membership:
         if job := self.learner.job(seat, model, seat.span or span, held_out=False):
             self.start(seat, job, self.rows + delay, quiet)
 
+    def restart(self) -> None:
+        """Train every member again from nothing, before the next row."""
+        for seat in self.roster:
+            if job := self.learner.job(
+                seat, self._build(seat.id, seat.spec), seat.span or Span(), held_out=False
+            ):
+                self.start(seat, job, self.rows, quiet=True)
+
     def start(self, seat: Seat, job: Job, live_at: int | None, quiet: bool = False) -> Fit:
         # A policy's fit is named by its row and an admin's by its turn, so each survives a replay.
         seat.requests += live_at is None

@@ -1,7 +1,10 @@
 """A question to an ensemble, and its answer as columns."""
 
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any
+
+import numpy as np
 
 from driftline.models.arrays import Array
 from driftline.models.rows import Label, Rows
@@ -64,6 +67,33 @@ class Predictions:
         if self.classes is None:
             return [None if number != number else number for number in numbers]
         return [None if number != number else self.classes[int(number)] for number in numbers]
+
+    @staticmethod
+    def join(parts: list["Predictions"]) -> "Predictions":
+        """The answers of one state to one query, part after part."""
+
+        def column(name: str) -> Any:
+            columns = [getattr(part, name) for part in parts]
+            if columns[0] is None:
+                return None
+            return list(chain(*columns)) if isinstance(columns[0], list) else np.concatenate(columns)
+
+        first = parts[0]
+        names = ("point", "probabilities", "anomaly", "series", "step", "ts", "served")
+        whole = Predictions(classes=first.classes, **{name: column(name) for name in names})
+        for level in first.intervals:
+            whole.intervals[level] = np.concatenate([part.intervals[level] for part in parts])
+        if first.votes is not None:
+            whole.votes = [
+                Vote(
+                    v[0].id,
+                    v[0].kind,
+                    np.concatenate([p.weight for p in v]),
+                    np.concatenate([p.point for p in v]),
+                )
+                for v in zip(*(part.votes or [] for part in parts), strict=True)
+            ]
+        return whole
 
     def take(self, which: slice) -> "Predictions":
         """The predictions for some of the rows."""

@@ -1,5 +1,6 @@
 """An ensemble's settings, and the limits that an operator puts on all ensembles."""
 
+import re
 from typing import Annotated, Literal
 from zoneinfo import available_timezones
 
@@ -32,6 +33,8 @@ class Settings(Params):
     """When members are added, retrained and removed."""
     history: int = Field(32_768, ge=64, le=2_000_000)
     """How many recent rows are kept in memory for training."""
+    transform: Literal["auto", "none"] | None = None
+    """With `auto`, the default recipe's choice, members learn the square root of a count-like `y`."""
     categorical: list[str] = Field(default_factory=list)
     """Features whose numbers are codes, not quantities."""
     timezone: str | None = None
@@ -71,6 +74,22 @@ class Settings(Params):
         if zone is not None and zone not in available_timezones():
             raise ValueError("must be an IANA name such as Europe/Berlin")
         return zone
+
+    @field_validator("country")
+    @classmethod
+    def _known_country(cls, country: str | None) -> str | None:
+        from driftline.models.calendar import holidays_of
+
+        try:
+            if country is not None and not re.fullmatch(r"[A-Z]{2,3}(-[\w ]{1,40})?", country):
+                raise NotImplementedError
+            if country is not None:
+                holidays_of(country, 2000)
+        except NotImplementedError:
+            raise ValueError(
+                "must be an ISO 3166 code whose holidays are known, such as DE or US-CA"
+            ) from None
+        return country
 
 
 class Limits(Params):

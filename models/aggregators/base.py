@@ -1,6 +1,6 @@
 """The protocol of aggregators for classes and numbers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -15,7 +15,7 @@ class Votes:
     answers: (members, rows, outputs) class probabilities or the number; NaN where one abstains.
     x, columns, categorical: the rows' features, as in `members.base.Table`.
     near: (rows,) True for a row that directly follows its series' last label.
-    context: (rows, outputs, terms) what recent labels and residuals suggest; see `table.context`.
+    context: (rows, outputs, terms) what recent labels and residuals suggest; see `table.lags`.
     y, weight: (rows,) when learning, else empty.
     """
 
@@ -28,6 +28,10 @@ class Votes:
     y: Array
     weight: Array
 
+    def take(self, which: Array | slice) -> "Votes":
+        rows = {name: getattr(self, name)[which] for name in ("x", "near", "context", "y", "weight")}
+        return replace(self, answers=np.ascontiguousarray(self.answers[:, which]), **rows)
+
 
 class Aggregator(Kind):
     """Needs only `combine`. Results are (rows, outputs), and NaN where it has nothing to say.
@@ -36,6 +40,7 @@ class Aggregator(Kind):
     """
 
     roles: tuple[str, ...] = ()
+    any_unit = False  # True if numbers may be shown as members learn them, which can be square roots
 
     def combine(self, votes: Votes) -> Array:
         """Changes nothing."""
@@ -45,8 +50,9 @@ class Aggregator(Kind):
         """Combine the votes on each row, then learn from its label."""
         return self.combine(votes)
 
-    def learn_late(self, votes: Votes) -> None:
-        """Learn from what the members say about the same rows when their labels are stale."""
+    def learn_late(self, votes: Votes) -> Array:
+        """Like `learn`, on what the members say about the same rows when their labels are stale."""
+        return self.combine(votes)
 
     def seat(self, roles: tuple[str, ...]) -> None:
         """From now on votes come from these roles, in this order. Keep what is known of the rest."""

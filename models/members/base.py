@@ -64,6 +64,10 @@ class Member(Trainable):
     def inputs(self) -> Inputs:
         return getattr(self.params, "inputs", "features")
 
+    @property
+    def rehearses(self) -> bool:
+        return False
+
     def fit(self, table: Table) -> None:
         """Train a new member, on as little as one row. A pure function of the table and the seed."""
         raise NotImplementedError
@@ -84,7 +88,9 @@ class Member(Trainable):
         return None
 
     def rehearse(self, history: Table, rows: int) -> None:
-        """Go over the history again, after each block. Row `n` of the `rows` so far is at `n % len(history)`."""
+        """Go over the history again, after each block, if it `rehearses`.
+
+        Row `n` of the `rows` so far is at `n % len(history)`."""
 
     def adapt(self) -> None:
         """Drift was detected: trust the past less."""

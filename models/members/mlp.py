@@ -53,6 +53,10 @@ class Mlp(Member):
         self._steps = 0
         self._reach = REPLAYED_ROWS
 
+    @property
+    def rehearses(self) -> bool:
+        return self.params.replay > 0
+
     def inherit(self, predecessor: Self) -> None:
         if self.params.replay and predecessor._steps > 200:
             self._predecessor = copy.deepcopy(predecessor)
@@ -85,8 +89,6 @@ class Mlp(Member):
         return network.answer(table.x, scaler.plan, scaler.knee, self._state[1], self._sizes, self._unit)
 
     def rehearse(self, history: Table, rows: int) -> None:
-        if not self.params.replay:
-            return
         if history.outputs > self._sizes[-1]:
             *layers, last = self._layers()
             self._sizes = np.array([*self._sizes[:-1], history.outputs])

@@ -1,0 +1,129 @@
+"""Online stacking: learning row by row how far to trust each member."""
+
+import numpy as np
+from pydantic import Field
+
+from driftline.models.aggregators import stack_filters as filters
+from driftline.models.aggregators.base import Aggregator, Votes
+from driftline.models.aggregators.stack_filters import Filter
+from driftline.models.arrays import Array, grown
+from driftline.models.kinds import Params, Setup
+
+NEAR, FAR = 0, 1
+PRIOR = [0.05, 0.02]
+NOISE = {"classification": [4e-6, 3e-7], "regression": [5e-7, 5e-7]}
+STALE_WEIGHT = [0.3]  # stale errors on neighbouring rows are alike, so each says less
+
+
+class StackParams(Params):
+    agility: float = Field(1.0, ge=0, le=1e4)
+    """How fast weights may drift, as a multiple of the usual pace. 0 never forgets."""
+
+
+class Stack(Aggregator):
+    """Learns each member's weight from its out-of-sample answers, row by row.
+
+    It keeps one set of weights for rows that directly follow the last label and another for
+    rows further on, and corrects both by recent residuals.
+    """
+
+    kind = "stack"
+    Params = StackParams
+    params: StackParams
+    any_unit = True
+
+    def __init__(self, params: StackParams, setup: Setup) -> None:
+        super().__init__(params, setup)
+        self._classes = setup.task == "classification"
+        self._kernel = filters.stack_classes if self._classes else filters.stack_numbers
+        own = int(self._classes)  # the weight of a class's rarity
+        self._filters = [
+            Filter(
+                np.zeros(own),
+                np.eye(own) * prior,
+                np.zeros((0, 2)),
+                np.zeros(filters.TOTALS),
+                np.zeros((0, 2)),
+            )
+            for prior in PRIOR
+        ]
+
+    def combine(self, votes: Votes) -> Array:
+        return self._run(votes, learn=None)
+
+    def learn(self, votes: Votes) -> Array:
+        return self._run(votes, learn=NEAR)
+
+    def learn_late(self, votes: Votes) -> Array:
+        return self._run(votes, learn=FAR)
+
+    def seat(self, roles: tuple[str, ...]) -> None:
+        places = {role: at for at, role in enumerate(self.roles)}
+        old = np.array([places.get(role, -1) for role in roles], np.int64)
+        for which, state in enumerate(self._filters):
+            weights, covariance = state.weights.copy(), state.covariance.copy()
+            for gone in sorted(set(places.values()) - set(old.tolist())):
+                # Conditioning on a weight of zero hands its work to the members that resemble it.
+                along = covariance[:, gone] / covariance[gone, gone]
+                weights -= along * weights[gone]
+                covariance -= np.outer(along, along) * covariance[gone, gone]
+            order = np.concatenate([old, np.arange(len(places), len(weights))])
+            size = len(weights) + 1
+            covariance = grown(grown(covariance, size), size, axis=1)[np.ix_(order, order)]
+            covariance[order < 0, order < 0] = PRIOR[which]
+            losses = grown(state.losses, len(places) + 1)[old]
+            self._filters[which] = state._replace(
+                weights=grown(weights, size)[order], covariance=covariance, losses=losses
+            )
+        self.roles = roles
+
+    def adapt(self) -> None:
+        for state, prior in zip(self._filters, PRIOR, strict=True):
+            state.covariance[np.diag_indices(len(state.weights))] += ADAPT[0] * prior
+            state.losses[:, 0] = np.minimum(state.losses[:, 0], ADAPT[1])
+
+    def weights(self, votes: Votes) -> Array:
+        """A member that the stack subtracts is shown with no weight."""
+        voted = ~np.isnan(votes.answers[:, :, 0])
+        patterns = np.vstack([voted, votes.near])
+        _, rows, inverse = np.unique(patterns, axis=1, return_index=True, return_inverse=True)
+        result = np.zeros((len(voted), len(rows)))
+        for at, row in enumerate(rows.tolist()):
+            state, shares = self._filters[NEAR if votes.near[row] else FAR], np.zeros(len(voted))
+            filters.blend_shares(state.losses, votes.answers, row, shares)
+            learned = state.weights[: len(voted)] * voted[:, row]
+            total = np.maximum(
+                learned + shares * (filters.SURENESS if self._classes else 1 - learned.sum()), 0
+            )
+            result[:, at] = total / total.sum() if total.any() else shares
+        return result[:, inverse.ravel()]
+
+    def _run(self, votes: Votes, learn: int | None) -> Array:
+        out = np.full(votes.answers.shape[1:], np.nan)
+        near = int(np.count_nonzero(votes.near))
+        for which, count in ((NEAR, near), (FAR, len(out) - near)):
+            if count:
+                state = self._widened(which, votes)
+                if which == learn:
+                    self._filters[which] = state
+                y = votes.y if which == learn else votes.y[:0]
+                weight = votes.weight * STALE_WEIGHT[0] if learn == FAR else votes.weight
+                chosen = votes.near if which == NEAR else ~votes.near
+                noise = NOISE[self.setup.task][which] * self.params.agility
+                self._kernel(state, votes.answers, votes.context, y, weight, chosen, noise, out)
+        return out
+
+    def _widened(self, which: int, votes: Votes) -> Filter:
+        """The filter with room for these votes' context and classes."""
+        state, (outputs, terms) = self._filters[which], votes.context.shape[1:]
+        size, known = len(self.roles) + self._classes + terms, len(state.weights)
+        if size > known:
+            covariance = np.eye(size) * PRIOR[which]
+            covariance[:known, :known] = state.covariance
+            state = state._replace(weights=grown(state.weights, size), covariance=covariance)
+        return (
+            state._replace(classes=grown(state.classes, outputs)) if outputs > len(state.classes) else state
+        )
+
+
+ADAPT = [0.02, 30]

@@ -1,0 +1,182 @@
+"""The online stack's Kalman filters, for numbers and for classes.
+
+Each starts from a blend of the members by their recent loss, and learns a correction to it
+from each member's answer and from the context. Weights are the members', then the context's.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from driftline.models.arrays import Array, kernel
+from driftline.models.formulas import dot, kalman_gain, smoothed, smoothed_size, softmax
+
+LOSS_RATE = 0.004
+SHARPNESS = 4
+SURENESS = 1.2  # members that agree are together surer than each
+FLOOR = 0.07  # added to a probability before its logarithm, so that no member has a veto
+ROWS, SCALE, RUN, RUN_LABEL, RUN_SURPRISE, TOTALS = range(6)
+
+
+class Filter(NamedTuple):
+    """losses: (members, 2) rows and recent loss. classes: (classes, 2) rows and recent share of each."""
+
+    weights: Array
+    covariance: Array
+    losses: Array
+    totals: Array
+    classes: Array
+
+
+@kernel
+def blend_shares(losses: Array, answers: Array, row: int, shares: Array) -> bool:
+    """Each voting member's share in the starting blend. False if none votes."""
+    best, worst, total = np.inf, 0.0, 0.0
+    for member in range(len(shares)):
+        if losses[member, 0] and not np.isnan(answers[member, row, 0]):
+            best, worst = min(best, losses[member, 1]), max(worst, losses[member, 1])
+    for member in range(len(shares)):
+        loss = losses[member, 1] if losses[member, 0] else worst
+        share = ((best + 1e-300) / (loss + 1e-300)) ** SHARPNESS if best < np.inf else 1.0
+        shares[member] = 0.0 if np.isnan(answers[member, row, 0]) else share
+        total += shares[member]
+    for member in range(len(shares)):
+        shares[member] /= max(total, 1e-300)
+    return total > 0
+
+
+@kernel
+def stack_numbers(
+    state: Filter,
+    answers: Array,
+    context: Array,
+    y: Array,
+    weight: Array,
+    chosen: Array,
+    noise: float,
+    out: Array,
+) -> None:
+    """Answer the `chosen` rows into `out`, each before it is learned if there is a `y`."""
+    members, totals = len(answers), state.totals
+    inputs, gain, shares = np.zeros(len(state.weights)), np.empty(len(state.weights)), np.empty(members)
+    for row in range(len(out)):
+        if not chosen[row] or not blend_shares(state.losses, answers, row, shares):
+            continue
+        blend, anchor = 0.0, answers[shares.argmax(), row, 0]
+        for member in range(members):
+            if shares[member] > 0:
+                blend += shares[member] * (answers[member, row, 0] - anchor)
+        blend += anchor
+        for member in range(members):
+            inputs[member] = 0.0 if np.isnan(answers[member, row, 0]) else answers[member, row, 0] - blend
+        for term in range(context.shape[2]):
+            inputs[members + term] = context[row, 0, term]
+        out[row, 0] = blend + dot(state.weights, inputs)
+        if not len(y) or weight[row] <= 0:
+            continue
+        for member in range(members):
+            if not np.isnan(answers[member, row, 0]):
+                loss = state.losses[member]
+                loss[0] += 1
+                loss[1] = smoothed_size(loss[1], abs(y[row] - answers[member, row, 0]), loss[0], LOSS_RATE)
+        error, largest = y[row] - out[row, 0], 0.0
+        totals[ROWS] += 1
+        totals[SCALE] = smoothed_size(totals[SCALE], abs(error), totals[ROWS], 0.005)
+        for at in range(len(inputs)):
+            largest = max(largest, abs(inputs[at]))
+        scale = max(totals[SCALE], largest * 1e-3)
+        if scale < 1e-150:
+            continue
+        for at in range(len(inputs)):
+            inputs[at] /= scale
+        # Weighing a row by its inverse error turns least squares into least absolute error.
+        precision = weight[row] / max(abs(error) / scale, 0.3)
+        kalman_gain(state.covariance, inputs, precision, noise, gain)
+        for at in range(len(inputs)):
+            state.weights[at] += gain[at] * precision * error / scale
+
+
+@kernel
+def _is_sorted_run(state: Filter, label: int) -> bool:
+    """Count a label, and say whether it is new or in a run that chance would hardly produce."""
+    totals, classes = state.totals, state.classes
+    if totals[ROWS] and label == totals[RUN_LABEL]:
+        totals[RUN] += 1
+    else:
+        totals[RUN], totals[RUN_LABEL] = 0, label
+        totals[RUN_SURPRISE] = -np.log((classes[label, 0] + 0.5) / (totals[ROWS] + 1))
+    totals[ROWS] += 1
+    classes[label, 0] += 1
+    for other in range(len(classes)):
+        classes[other, 1] = smoothed(classes[other, 1], (other == label) + 1e-20, totals[ROWS], 0.002)
+    return totals[RUN] * totals[RUN_SURPRISE] >= 6 or classes[label, 0] <= 10
+
+
+@kernel
+def stack_classes(
+    state: Filter,
+    answers: Array,
+    context: Array,
+    y: Array,
+    weight: Array,
+    chosen: Array,
+    noise: float,
+    out: Array,
+) -> None:
+    """Like `stack_numbers`. With no context there is no `ts`, and rows may just be sorted by class."""
+    members, outputs, size = len(answers), out.shape[1], len(state.weights)
+    inputs, shares = np.zeros((outputs, size)), np.empty(members)
+    weights, direction, gain = np.empty(size), np.empty(size), np.empty(size)
+    for row in range(len(out)):
+        if not chosen[row] or not blend_shares(state.losses, answers, row, shares):
+            continue
+        for at in range(size):
+            weights[at] = state.weights[at] + (SURENESS * shares[at] if at < members else 0.0)
+        for label in range(outputs):
+            # A rare class has a floor to match, or its small chances would all look alike.
+            count, recent = state.classes[label] if label < len(state.classes) else np.zeros(2)
+            floor = min(FLOOR, 3 * max((count + 2) / (state.totals[ROWS] + 2), recent))
+            empty = np.log(np.float32(floor))
+            for member in range(members):
+                chance = answers[member, row, label]
+                inputs[label, member] = (
+                    np.log(np.float32(chance + floor))
+                    if chance > 1e-4 * floor
+                    else empty
+                    if chance == chance
+                    else 0.0
+                )
+            inputs[label, members] = empty - np.log(np.float32(FLOOR))
+            for term in range(context.shape[2]):
+                inputs[label, members + 1 + term] = context[row, label, term]
+            out[row, label] = dot(weights, inputs[label])
+        softmax(out[row])
+        if not len(y) or weight[row] <= 0:
+            continue
+        truth = int(y[row])
+        if (_is_sorted_run(state, truth) and not context.shape[2]) or outputs < 2:
+            continue
+        for member in range(members):
+            if not np.isnan(answers[member, row, 0]):
+                loss = state.losses[member]
+                loss[0] += 1
+                loss[1] = smoothed(
+                    loss[1],
+                    np.log(1 + FLOOR) - np.log(answers[member, row, truth] + FLOOR),
+                    loss[0],
+                    LOSS_RATE,
+                )
+        # One update a row: the true class against the others, each by its chance.
+        rest = 0.0
+        for at in range(size):
+            direction[at] = 0
+        for label in range(outputs):
+            if label != truth:
+                rest += out[row, label]
+                for at in range(size):
+                    direction[at] += out[row, label] * (inputs[truth, at] - inputs[label, at])
+        for at in range(size):
+            direction[at] /= rest
+        kalman_gain(state.covariance, direction, weight[row] * rest * max(out[row, truth], 0.1), noise, gain)
+        for at in range(size):
+            state.weights[at] += gain[at] * weight[row] * rest

@@ -1,0 +1,56 @@
+"""Presets: the members, policies and aggregator of an ensemble that names none."""
+
+from typing import Any
+
+from driftline.models.errors import InvalidInput
+from driftline.models.kinds import Spec, Task
+from driftline.models.settings import Settings
+
+
+def _spec(kind: str, **params: Any) -> Spec:
+    return Spec(kind=kind, params=params)
+
+
+def _chunks(inputs: str) -> Spec:
+    member = {"kind": "extra_trees", "params": {"trees": 3, "leaf_decay": 0.7, "inputs": inputs}}
+    return _spec("add_per_chunk", member=member, chunk_size=512, last=1500, max_members=4, early=True)
+
+
+_TABLES: dict[str, Any] = {
+    "members": [
+        _spec("linear"),
+        _spec("linear", inputs="recent"),
+        _spec("mlp", replay=8),
+        _spec("mlp", replay=8, inputs="recent"),
+        _spec("mlp", replay=8, inputs="delayed"),
+        _spec("boosted_trees"),
+        _spec("boosted_trees", inputs="recent", leaf_rate=0.1),
+    ],
+    "policies": [
+        _chunks("features"),
+        _chunks("recent"),
+        _spec("retrain", every=4096, growth=0.3, last=16_000),
+    ],
+    "transform": "auto",
+}
+
+# By task and name: values for the settings that the user left unset.
+PRESETS: dict[Task, dict[str, dict[str, Any]]] = {
+    "classification": {"default": _TABLES},
+    "regression": {"default": _TABLES},
+}
+
+
+def resolve(settings: Settings) -> Settings:
+    """The settings with `members`, `policies` and `aggregator` filled in."""
+    presets = PRESETS[settings.task]
+    if settings.preset not in presets:
+        raise InvalidInput(
+            f"There is no preset {settings.preset[:80]!r} for {settings.task}. Choose from: {', '.join(presets)}."
+        )
+    listed = settings.members is not None or settings.policies is not None
+    values = {"members": [], "policies": [], "aggregator": Spec(kind="stack"), "transform": "none"}
+    values |= {} if listed else presets[settings.preset]
+    return settings.model_copy(
+        update={name: value for name, value in values.items() if getattr(settings, name) is None}
+    )

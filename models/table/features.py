@@ -1,0 +1,144 @@
+"""Filling the matrix that members read: the user's features, category means, the calendar, the last label."""
+
+import numpy as np
+
+from driftline.models.arrays import Array, grown, kernel
+from driftline.models.calendar import DAY
+from driftline.models.formulas import smoothed
+from driftline.models.table.encoder import Batch, Encoder
+from driftline.models.table.layout import NOTHING, Form, Layout
+from driftline.models.table.timeline import Timeline
+
+MEAN_SLOTS = 1 << 16
+WITH_MEANS = 32
+CALENDAR: list[Form] = ["clock", "category", "clock", "flag"]  # time of day, weekday, time of year, holiday
+WAVES = ((0, 1), (0, 2), (0, 3), (0, 4), (2, 1))  # which of those, and which harmonic of it
+
+
+@kernel
+def _calendar(local: Array, holiday: Array, first: int, x: Array) -> None:
+    for row in range(len(x)):
+        days, out = local[row] / DAY, x[row, first:]
+        out[0], out[1], out[2], out[3] = days % 1, (np.floor(days) + 3) % 7, days / 365.2425 % 1, holiday[row]
+        for at, (clock, harmonic) in enumerate(WAVES):
+            angle = 2 * np.pi * harmonic * out[clock]
+            out[4 + 2 * at], out[5 + 2 * at] = np.sin(angle), np.cos(angle)
+
+
+@kernel
+def _category_means(x: Array, y: Array, pairs: Array, means: Array) -> None:
+    """Give each row its categories' mean labels so far, less that of all rows, then count it in.
+
+    pairs: (categories, 2) the columns of the code and of the mean. means: hashed (count, mean), overall last.
+    """
+    overall = len(means) - 1
+    for row in range(len(x)):
+        for at in range(len(pairs)):
+            code = x[row, pairs[at, 0]]
+            if np.isnan(code):
+                continue
+            slot = (at * 40_503 + int(code)) % overall
+            count, mean = means[slot, 0], means[slot, 1]
+            x[row, pairs[at, 1]] = (mean - means[overall, 1]) * count / (count + 5)
+            if len(y):
+                means[slot, 0], means[slot, 1] = count + 1, smoothed(mean, y[row], count + 1, 0.002)
+        if len(y):
+            means[overall, 0] += 1
+            means[overall, 1] = smoothed(means[overall, 1], y[row], means[overall, 0], 0.0005)
+
+
+@kernel
+def _last_labels(series: Array, y: Array, lasts: Array, latest: Array) -> Array:
+    """Each row's previous label in its series, or in any series for a new one; then keep its own."""
+    before = np.empty(len(series))
+    for row, code in enumerate(series):
+        before[row] = lasts[code, 0] if code < len(lasts) and lasts[code, 1] else latest[0]
+        if len(y):
+            lasts[code, 0], latest[0] = y[row], y[row]
+            lasts[code, 1] += 1
+    return before
+
+
+class Features:
+    """Grows the layout as rows bring new things, and fills in all columns but the lags."""
+
+    def __init__(self, encoder: Encoder, classes: bool) -> None:
+        self.layout = Layout()
+        self.timeline: Timeline | None = None
+        self.own_columns = np.zeros(0, np.int64)
+        self.lasts = np.zeros((1, 2))  # each series' last label and number of rows
+        self._latest = np.full(1, np.nan)
+        self._encoder, self._classes = encoder, classes
+        self._pairs = np.zeros((0, 2), np.int64)
+        self._means = np.zeros((1, 2))
+        self._calendar: int | None = None
+
+    def is_news(self, batch: Batch) -> Array:
+        """(rows,) whether a row changes the shape of answers or of the past: a new class, or the first `ts`."""
+        news = batch.classes > self.layout.outputs
+        return news if self.timeline else news | ~np.isnan(batch.time)
+
+    def grow(self, batch: Batch) -> None:
+        """Make room for these rows. Only the first of them may be news."""
+        self.layout.outputs = max(self.layout.outputs, int(batch.classes[-1]))
+        if self.timeline is None and not np.isnan(batch.time[0]):
+            self._start_time(float(batch.local[0]))
+        if batch.features[-1] > len(self.own_columns):
+            names = list(self._encoder.features)
+            for count in np.unique(batch.features[batch.features > len(self.own_columns)]).tolist():
+                self._add(names[len(self.own_columns) : count])
+        series = int(batch.series.max()) + 1
+        if series > len(self.lasts):
+            self.lasts = grown(self.lasts, 2 * series)
+        if self.timeline:
+            self.timeline.make_room(series)
+
+    def describe(self, batch: Batch, y: Array = NOTHING) -> Array:
+        """The rows' matrix. With `y`, each row is then counted into its categories' means."""
+        x = np.full((len(batch), self.layout.width), np.nan)
+        known = min(len(self.own_columns), batch.raw.shape[1])
+        x[:, self.own_columns[:known]] = batch.raw[:, :known]
+        if self._calendar is not None:
+            _calendar(batch.local, batch.holiday, self._calendar, x)
+        self.add_means(x, y)
+        return x
+
+    def add_means(self, x: Array, y: Array) -> None:
+        _category_means(x, y, self._pairs, self._means)
+
+    def last_labels(self, batch: Batch, *, learning: bool) -> Array:
+        return _last_labels(batch.series, batch.y if learning else NOTHING, self.lasts, self._latest)
+
+    def forget_labels(self) -> None:
+        self._means[:] = 0
+        if self.timeline:
+            self.timeline.forget(slice(None))
+
+    def _start_time(self, origin: float) -> None:
+        if self._encoder.dated:
+            self._calendar = self.layout.width
+            for at in range(len(CALENDAR) + 2 * len(WAVES)):
+                self.layout.add("features", CALENDAR[at] if at < len(CALENDAR) else "wave", "(calendar)")
+        self.timeline = Timeline(self.layout, self._classes, self._encoder.dated, origin)
+        self._track(self.own_columns)
+
+    def _add(self, names: list[str | None]) -> None:
+        layout, codes = self.layout, self._encoder.codes
+        columns = np.array(
+            [
+                layout.add("features", "category" if name in codes else "number", name or "(series)")
+                for name in names
+            ]
+        )
+        self.own_columns = np.concatenate([self.own_columns, columns])
+        for column in columns[layout.categorical[columns]][: WITH_MEANS - len(self._pairs)].tolist():
+            self._pairs = np.vstack(
+                [self._pairs, [column, layout.add("features", name=layout.names[column])]]
+            )
+            if len(self._means) == 1:
+                self._means = np.vstack([np.zeros((MEAN_SLOTS, 2)), self._means])
+        self._track(columns)
+
+    def _track(self, columns: Array) -> None:
+        if self.timeline:
+            self.timeline.track(columns[~self.layout.categorical[columns]].tolist(), len(self.own_columns))

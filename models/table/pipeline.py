@@ -1,0 +1,268 @@
+"""The way of a run of rows: features, members without lags, lags, the other members, the aggregator."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from driftline.models.aggregators.base import Votes
+from driftline.models.arrays import Array
+from driftline.models.kinds import Setup
+from driftline.models.learner import BLOCK
+from driftline.models.members.base import Member, Table
+from driftline.models.settings import Settings
+from driftline.models.spans import Span
+from driftline.models.table import lags, served
+from driftline.models.table.decision import decide
+from driftline.models.table.encoder import Batch, Encoder
+from driftline.models.table.features import Features
+from driftline.models.table.history import History
+from driftline.models.table.jury import Jury
+from driftline.models.table.layout import LAST, NOTHING
+from driftline.models.table.ledger import Entry
+from driftline.models.table.panel import Panel, vet
+from driftline.models.table.rare import RareRows
+from driftline.models.table.served import Said
+from driftline.models.table.target import Target
+from driftline.models.table.uncertainty import Uncertainty
+
+SURVEY_ROWS = 4096
+
+
+@dataclass(slots=True)
+class Asked:
+    """The votes on a run of rows, with the last labels and what `lags.trace` was given and gave."""
+
+    votes: Votes
+    baseline: Array
+    base: Array
+    gaps: Array
+    stale_x: Array
+    stale_context: Array
+
+
+class Pipeline:
+    """Answers rows and learns them. It is told where runs end, and knows nothing of requests."""
+
+    def __init__(self, settings: Settings, encoder: Encoder) -> None:
+        assert settings.aggregator is not None
+        self.settings, self._encoder = settings, encoder
+        self.classes = settings.task == "classification"
+        self.features = Features(encoder, self.classes)
+        self.layout = self.features.layout
+        self.target = Target(self.classes, settings.transform == "auto")
+        self.history = History(settings.history)
+        self.rare = RareRows()
+        self.panel = Panel(self.classes)
+        self.jury = Jury(settings.aggregator, Setup(settings.task, settings.seed), self.layout, self.target)
+        self.uncertainty = Uncertainty()
+        self.must_restart = False
+        self._stale_gaps, self._was_served = np.zeros(BLOCK), np.zeros(BLOCK, bool)
+        self._weight_unit = 1.0
+
+    @property
+    def timed(self) -> bool:
+        return self.features.timeline is not None
+
+    def room(self) -> int:
+        """The number of rows until the block ends or, in the first block, the history doubles."""
+        rows = self.history.rows
+        return BLOCK - rows % BLOCK if rows >= BLOCK else (1 << rows.bit_length()) - rows
+
+    def answer(self, batch: Batch) -> Said:
+        """What the ensemble says about these rows now."""
+        asked = self._ask(batch, NOTHING)
+        return self._said(asked, self.jury.combine(asked.votes) if self.panel.seats else None)
+
+    def learn(self, batch: Batch) -> tuple[Said, Array | None, Array]:
+        """What was said about each row before it was learned, whether it is an anomaly, and its surprise."""
+        target, panel, history = self.target, self.panel, self.history
+        self.features.grow(batch)
+        y = target.learn(batch.y)
+        asked = self._ask(batch, y)
+        votes, gaps = asked.votes, asked.gaps
+        self._keep(batch, y, asked)
+        then, was_served = None, np.zeros(len(batch), bool)
+        if batch.served.any():
+            then = Said(votes, asked.base, asked.baseline.copy(), asked.baseline, gaps[0])
+            was_served = served.unpack(batch.served, then, panel.roles, target.root)
+            was_far = was_served & ~votes.near
+            asked.stale_context[was_far] = votes.context[was_far]
+        said = self._said(asked, self.jury.learn(votes) if panel.seats else None)
+        if then:
+            said.result[was_served], said.point[was_served] = then.result[was_served], then.point[was_served]
+        panel.score(target.outward(votes.answers), batch.y, votes.near)
+        if self.classes:
+            anomaly, surprise = None, np.abs(np.sign(said.point - y))
+        else:
+            where, truth = (votes.near, said.gap, batch.series), target.inward(batch.y)
+            anomaly, surprise = self.uncertainty.observe(votes.answers, said.result, truth, where, lead=True)
+        first, late = history.rows - len(batch), None
+        if self.timed:
+            stale = votes.near & False, asked.stale_context
+            late = Votes(
+                votes.answers, asked.stale_x, votes.columns, votes.categorical, *stale, y, votes.weight
+            )
+        self.jury.ledger.open.append(Entry(first, panel.roles, votes, late))
+        slot, place = first % history.capacity, slice(first % BLOCK, first % BLOCK + len(batch))
+        history.facts["said"][slot : slot + len(batch)] = said.point
+        self._stale_gaps[place], self._was_served[place] = gaps[1], was_served & ~votes.near
+        if history.rows % BLOCK == 0:
+            self._close_block()
+        if history.rows.bit_count() == 1 or history.rows % SURVEY_ROWS == 0:
+            self._survey()
+        return said, anomaly, surprise
+
+    def offset(self, x: Array) -> Array:
+        """What members with recent inputs leave out of a number: they learn its change from the last."""
+        timeline = self.features.timeline
+        if self.classes or not timeline:
+            return np.zeros(len(x))
+        last = x[:, timeline.last_column]
+        return np.where(last == last, last, 0.0)
+
+    def kept(self, member: Member, slots: Array | slice) -> Table:
+        """Rows of the history as this member learns them."""
+        history = self.history
+        y, weight = ("change", "near_weight") if member.inputs == "recent" else ("y", "weight")
+        weights = self._unit_weights(history.facts[weight][slots])
+        return self.layout.table_for(member, history.x[slots], history.facts[y][slots], weights)
+
+    def _unit_weights(self, weight: Array) -> Array:
+        return weight if self._weight_unit == 1 else weight / self._weight_unit
+
+    def _ask(self, batch: Batch, y: Array) -> Asked:
+        """Members learn the rows too, if there is a `y`."""
+        panel, layout, timeline, target = self.panel, self.layout, self.features.timeline, self.target
+        size, learning = len(batch), len(y) > 0
+        x = self.features.describe(batch, y)
+        baseline = self.features.last_labels(batch, learning=learning)
+        x[:, LAST] = target.inward(baseline)
+        weight = self._unit_weights(batch.weight) if learning else NOTHING
+        table = layout.table(x, y, weight)
+        answers = np.full((len(panel.seats), size, layout.outputs), np.nan)
+        panel.ask(panel.plain, table, answers, learn=learning, note=learning)
+        vet(answers, target.believable, self.classes)
+        base, stale_x = panel.base(answers, target.within(baseline)), x
+        if timeline:
+            stale_x = np.empty((len(y), layout.width))
+            context, gaps, near = lags.trace(
+                timeline.past, batch.series, batch.time, batch.local, base, y, x, stale_x
+            )
+        else:
+            context, gaps, near = (
+                np.zeros((1, size, layout.outputs, 0)),
+                np.zeros((3, size)),
+                np.ones(size, bool),
+            )
+        if panel.recent and near.any():
+            offset = self.offset(x)
+            recent = layout.table(x, y - offset, weight * near) if learning else table
+            panel.ask(panel.recent, recent, answers, learn=learning, note=learning)
+            answers[panel.recent] += np.where(near, offset, np.nan)[:, None]
+        panel.ask(panel.delayed, table, answers, learn=False, note=learning)
+        vet(answers, target.believable, self.classes)
+        votes = Votes(
+            answers, x, layout.select("features", True), layout.categorical, near, context[0], y, weight
+        )
+        return Asked(votes, baseline, base, gaps, stale_x, context[-1])
+
+    def _said(self, asked: Asked, result: Array | None) -> Said:
+        """Where the aggregator has nothing to say, the last label stands in."""
+        baseline = asked.baseline
+        if result is None:
+            result = np.full(asked.base.shape, np.nan)
+        silent = np.flatnonzero(~np.isfinite(result.sum(axis=1)))
+        if len(silent):
+            last = self.target.inward(baseline[silent, None])
+            result[silent] = last == np.arange(result.shape[1]) if self.classes else last
+        if self.classes:
+            point = decide(result, self._encoder.labels, self.settings)
+        else:
+            point = self.target.outward(result[:, 0]).copy()
+        if len(silent):
+            point[silent] = baseline[silent]
+        return Said(asked.votes, result, point, baseline, asked.gaps[0])
+
+    def _keep(self, batch: Batch, y: Array, asked: Asked) -> None:
+        self.history.append(
+            asked.stale_x,
+            raw=batch.y,
+            y=y,
+            weight=batch.weight,
+            change=y - self.offset(asked.stale_x),
+            near_weight=batch.weight * asked.votes.near,
+            time=batch.time,
+            local=batch.local,
+            gap=asked.gaps[2],
+            base=self.target.outward(asked.base[:, 0]),
+            key=batch.key,
+            series=batch.series,
+        )
+
+    def _close_block(self) -> None:
+        panel, history, layout = self.panel, self.history, self.layout
+        block = self.jury.ledger.close_block(panel.roles, layout.width, layout.outputs)
+        numbers = np.arange(block.first, history.rows)
+        slots = history.slots(numbers)
+        table = layout.table(history.x[slots], history.facts["y"][slots], block.fresh.weight)
+        if block.late:
+            self._learn_late(block.fresh, block.late, table, history.facts["series"][slots])
+        if online := [at for at in panel.delayed if panel.seats[at].model.online]:
+            panel.ask(online, table, np.empty_like(block.fresh.answers), learn=True, note=True)
+        if self.classes:
+            self.rare.count(table.y, layout.outputs)
+            self.rare.offer(
+                numbers, history.facts["key"][slots], table.x, table.y, history.facts["weight"][slots]
+            )
+        history.fit_in_memory(layout.width)
+        panel.each(self._rehearse)
+        panel.close_block(freeze=self.timed)
+        self.target.settle()
+
+    def _rehearse(self, member: Member) -> None:
+        if member.rehearses:
+            member.rehearse(self.kept(member, slice(len(self.history))), self.history.rows)
+
+    def _learn_late(self, fresh: Votes, late: Votes, table: Table, series: Array) -> None:
+        """Train for far rows: on what was really served if that was far, else on stale answers."""
+        panel, was_served = self.panel, self._was_served[-len(table) :]
+        late.answers = fresh.answers.copy()
+        if not panel.seats:
+            return
+        if not was_served.all():
+            panel.ask_stale(table, late.answers)
+            vet(late.answers, self.target.believable, self.classes)
+            late.answers[:, was_served] = fresh.answers[:, was_served]
+        late.answers[panel.recent] = np.nan
+        result = self.jury.learn_late(late)
+        if not self.classes:
+            result[was_served] = np.nan  # those errors were counted as they came
+            where = late.near, self._stale_gaps[-len(table) :], series
+            self.uncertainty.observe(late.answers, result, table.y, where, lead=False)
+
+    def _survey(self) -> None:
+        """Revise what is inferred from the data. This happens at each doubling, and then at a steady pace."""
+        history, timeline = self.history, self.features.timeline
+        self._weight_unit = float(history.latest("weight", SURVEY_ROWS).mean()) or 1.0
+        if timeline:
+            timeline.survey(history.latest("gap", SURVEY_ROWS))
+        raw, y, said = (history.latest(name, len(history)) for name in ("raw", "y", "said"))
+        if self.target.survey(raw, y, said, history.rows):
+            self._start_afresh()
+
+    def _start_afresh(self) -> None:
+        """The few rows so far were learned in another unit, or with a wild value: derive them again."""
+        history, target, timeline = self.history, self.target, self.features.timeline
+        slots = history.slots(history.numbers(Span()))
+        facts = {name: column[slots] for name, column in history.facts.items()}
+        x, y = np.ascontiguousarray(history.x[slots, : self.layout.width]), target.within(facts["raw"])
+        self.features.forget_labels()
+        self.features.add_means(x, y)
+        x[:, LAST] = np.concatenate([[np.nan], y[:-1]])
+        if timeline:
+            base = target.within(facts["base"]).reshape(-1, 1)
+            lags.trace(timeline.past, facts["series"], facts["time"], facts["local"], base, y, x.copy(), x)
+        history.x[slots, : x.shape[1]], history.facts["y"][slots] = x, y
+        history.facts["change"][slots] = y - self.offset(x)
+        self.jury = Jury(self.jury.spec, Setup(self.settings.task, self.settings.seed), self.layout, target)
+        self.panel, self.uncertainty, self.must_restart = Panel(self.classes), Uncertainty(), True

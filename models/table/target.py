@@ -1,0 +1,86 @@
+"""The numbers that members learn: with wild values pulled in, and for counts perhaps their square root."""
+
+import numpy as np
+
+from driftline.models.arrays import Array, kernel
+
+TRUSTED_ROWS = 16  # too few rows to call any of them wild
+ROOT_ROW = 256  # the square root is decided once, here
+
+
+@kernel
+def _tame(y: Array, bounds: Array) -> Array:
+    """Keep each value within the range so far of its ends. A true shift doubles that range at each row.
+
+    bounds: the lowest value, the highest, and the number of rows.
+    """
+    tamed = np.empty(len(y))
+    for row, value in enumerate(y):
+        reach = bounds[1] - bounds[0]
+        if bounds[2] >= TRUSTED_ROWS and reach > 0:
+            value = min(max(value, bounds[0] - reach), bounds[1] + reach)
+        tamed[row] = value
+        bounds[0], bounds[1], bounds[2] = min(bounds[0], value), max(bounds[1], value), bounds[2] + 1
+    return tamed
+
+
+class Target:
+    """Maps users' numbers to what members learn, and back. Classes pass unchanged."""
+
+    def __init__(self, classes: bool, may_root: bool) -> None:
+        self.root = False
+        self.believable = -1e150, 1e150  # answers outside this range are nonsense
+        self._classes, self._may_root = classes, may_root
+        self._bounds = np.array([np.inf, -np.inf, 0.0])
+        self._settled = -np.inf, np.inf
+
+    def inward(self, y: Array) -> Array:
+        return np.sign(y) * np.sqrt(np.abs(y)) if self.root else y
+
+    def outward(self, y: Array) -> Array:
+        return y * np.abs(y) if self.root else y
+
+    def learn(self, y: Array) -> Array:
+        return y if self._classes else _tame(self.inward(y), self._bounds)
+
+    def within(self, y: Array) -> Array:
+        """Like `learn`, but by the range as it was last settled, which does not move."""
+        return np.minimum(np.maximum(self.inward(y), self._settled[0]), self._settled[1])
+
+    def settle(self) -> None:
+        low, high, _ = self._bounds.tolist()
+        if high > low:
+            self._settled = 2 * low - high, 2 * high - low
+            self.believable = low - 1000 * (high - low), high + 1000 * (high - low)
+
+    def survey(self, raw: Array, tamed: Array, said: Array, rows: int) -> bool:
+        """Revise from the latest rows and what was said of them. True if they must be learned afresh."""
+        if self._classes or rows < TRUSTED_ROWS // 2:
+            return False
+        low, high = _inner_range(tamed, max(1, len(tamed) // (20 if rows <= ROOT_ROW else 1000)))
+        if not high > low:
+            return False
+        spoiled = rows <= ROOT_ROW and bool(max(tamed.max() - high, low - tamed.min()) > 50 * (high - low))
+        rooted = rows == ROOT_ROW and self._may_root and _errors_grow_with_level(raw, said)
+        if rooted:
+            self.root = True
+            low, high = self.inward(np.array([low, high] if spoiled else [tamed.min(), tamed.max()]))
+        if spoiled or rooted or rows > ROOT_ROW:
+            self._bounds[:] = low, high, max(rows, TRUSTED_ROWS)
+            self.settle()
+        return spoiled or rooted
+
+
+def _inner_range(values: Array, tail: int) -> tuple[float, float]:
+    ordered = np.partition(values, [tail, len(values) - 1 - tail])
+    return float(ordered[tail]), float(ordered[-1 - tail])
+
+
+def _errors_grow_with_level(y: Array, said: Array) -> bool:
+    """As they do for counts and concentrations, which are easier to learn as square roots."""
+    if not 0 <= y.min() < 0.4 * np.median(y):
+        return False
+    y, said = y[len(y) // 4 :], said[len(y) // 4 :]
+    errors = np.abs(y - said)[np.argsort(said)]
+    low, high = np.median(errors[: len(y) // 2]), np.median(errors[len(y) // 2 :])
+    return bool(high > 1.2 * low and high > 0.05 * np.median(y))
