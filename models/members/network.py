@@ -45,6 +45,15 @@ def answer(x: Array, plan: Array, knee: float, parameters: Array, sizes: Array, 
 
 
 @vector_kernel
+def _matrices(flat: Array, sizes: Array) -> list[Array]:
+    ends = np.cumsum((sizes[:-1] + 1) * sizes[1:])
+    return [
+        flat[end - (sizes[at] + 1) * sizes[at + 1] : end].reshape(sizes[at] + 1, sizes[at + 1])
+        for at, end in enumerate(ends)
+    ]
+
+
+@vector_kernel
 def _backward(layers: list[Array], inputs: list[Array], slopes: list[Array], error: Array) -> None:
     for layer in range(len(layers) - 1, -1, -1):
         np.dot(inputs[layer].T, error, slopes[layer])
@@ -89,13 +98,8 @@ def train(
     """
     x, y, weight = data
     slope = np.empty(state.shape[1], f32)
-    layers, slopes, inputs, start = [], [], [], 0
-    for layer in range(len(sizes) - 1):
-        shape = (sizes[layer] + 1, sizes[layer + 1])
-        layers.append(state[0, start : start + shape[0] * shape[1]].reshape(shape))
-        slopes.append(slope[start : start + shape[0] * shape[1]].reshape(shape))
-        inputs.append(np.ones((BATCH, shape[0]), f32))
-        start += shape[0] * shape[1]
+    layers, slopes = _matrices(state[0], sizes), _matrices(slope, sizes)
+    inputs = [np.ones((BATCH, size + 1), f32) for size in sizes[:-1]]
     for turn in range(len(batches)):
         batch, first = batches[turn], inputs[0]
         for row in range(BATCH):

@@ -46,7 +46,7 @@ def _score(answers: Array, truth: Array, asked: Array, classes: bool, records: A
                 best = 0
                 for output in range(1, answers.shape[2]):
                     best = output if answers[member, row, output] > answers[member, row, best] else best
-                record[ERROR] = smoothed(record[ERROR], float(best != truth[row]), record[ROWS], ERROR_RATE)
+                record[ERROR] = smoothed(record[ERROR], 1.0 * (best != truth[row]), record[ROWS], ERROR_RATE)
             else:
                 miss = abs(answers[member, row, 0] - truth[row])
                 record[ERROR] = smoothed_size(record[ERROR], miss, record[ROWS], ERROR_RATE)
