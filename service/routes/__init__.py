@@ -1,0 +1,1 @@
+"""The HTTP calls. Each parses, calls the engine and shapes the reply."""

@@ -1,0 +1,119 @@
+"""`POST /observations`."""
+
+from typing import Any
+
+from fastapi import APIRouter, Request
+from pydantic import BaseModel, ConfigDict
+
+from driftline.models.kinds import Params, Task
+from driftline.models.rows import Rows
+from driftline.service.engine.engine import Engine
+from driftline.service.routes import row_bodies
+from driftline.service.routes.prediction_lists import Prediction, listed
+from driftline.service.web.bodies import SMALL_BYTES, off_loop
+from driftline.service.web.documents import Reply
+from driftline.service.web.openapi import row_operation
+
+router = APIRouter(tags=["Learn and predict"])
+
+
+class Observations(row_bodies.RowsBody):
+    """Labelled rows."""
+
+    task: Task | None = None
+    """The task of an ensemble that this request creates. Inferred from the rows by default."""
+
+
+class ObserveQuery(Params):
+    ensemble: str = row_bodies.DEFAULT_ENSEMBLE
+    """The ensemble, if the body does not name it."""
+    task: Task | None = None
+    """The task of a new ensemble, if the body does not name it."""
+    predictions: bool = False
+    """Also give what was predicted for each row just before it was learned."""
+
+
+class Receipt(BaseModel):
+    model_config = ConfigDict(use_attribute_docstrings=True)
+
+    ensemble: str
+    task: Task
+    created: bool
+    """Whether this request created the ensemble."""
+    batch: int | None
+    """The number by which this request can be taken back; null if it changed nothing."""
+    accepted: int
+    """Rows that were learned."""
+    duplicates: int
+    """Rows whose id was observed before, with the same y."""
+    corrected: int
+    """Rows whose id was observed before, with another y."""
+    replaced: int
+    """A forecast's rows that replaced an earlier value at their time."""
+    unlabelled: int
+    """Rows with no y."""
+    unmatched: list[str]
+    """The ids of labels for which no prediction was waiting."""
+    rows: int
+    """The ensemble's total of accepted rows."""
+    warnings: list[str]
+    predictions: list[Prediction] | None = None
+
+
+_COUNTS = [name for name in Receipt.model_fields if name != "predictions"]
+EXAMPLES = {
+    "Numbers": {
+        "ensemble": "bikes",
+        "rows": [
+            {"ts": "2026-05-01T07:00:00Z", "x": {"temp": 18.0, "sky": "rain"}, "y": 61},
+            {"ts": "2026-05-01T08:00:00Z", "x": {"temp": 21.5, "sky": "clear"}, "y": 143},
+        ],
+    },
+    "One more row": {"ensemble": "bikes", "ts": "2026-05-01T09:00:00Z", "x": {"temp": 220.0}, "y": 150},
+    "A class": {"ensemble": "mail", "x": {"links": 14, "known_sender": False}, "y": "spam"},
+    "Series to forecast": {
+        "ensemble": "sales",
+        "rows": [
+            {"series": series, "ts": f"2026-05-0{day}", "y": level + day}
+            for day in (1, 2, 3)
+            for series, level in (("north", 40), ("south", 7))
+        ],
+    },
+}
+
+
+@router.post(
+    "/observations",
+    response_model=Receipt,
+    openapi_extra=row_operation(Observations, ObserveQuery, EXAMPLES, "links,y\n0,ham\n9,spam\n"),
+)
+async def observe(request: Request) -> Reply:
+    """Learn from labelled rows. The first request for a name creates the ensemble.
+
+    200 means that the rows are on disk and that every later prediction reflects them. A request is
+    taken whole or not at all. A row with only `id` and `y` labels the row predicted under that id.
+    """
+    engine: Engine = request.app.state.engine
+    as_json, file = row_bodies.is_json(request), None
+    query, for_file = row_bodies.split_query(ObserveQuery, request, as_json)
+    if as_json:
+        body = request.scope["received"].body
+        name, task, rows = await off_loop(len(body) > SMALL_BYTES, _from_json, body, query, engine)
+    else:
+        file = await row_bodies.file_rows(request, query.ensemble, for_file, learning=True, task=query.task)
+        name, task, rows = query.ensemble, query.task, file.rows
+    with row_bodies.by_line(file):
+        receipt = await engine.observe(name, rows, task=task, predictions=query.predictions)
+    request.scope["ensemble"] = name
+    reply = {key: getattr(receipt, key) for key in _COUNTS}
+    if file:
+        reply["warnings"] = file.warnings + receipt.warnings
+    if receipt.predictions is not None:
+        as_sent: Any = file.lines.arg_sort().to_numpy() if file else slice(None)  # a file is learned by time
+        reply["predictions"] = await listed(receipt.predictions.take(as_sent))
+    return Reply(reply)
+
+
+def _from_json(body: bytes, query: ObserveQuery, engine: Engine) -> tuple[str, Task | None, Rows]:
+    sent = row_bodies.json_body(Observations, body, query, engine.options.limits)
+    return sent.ensemble, sent.task, sent.loose_rows(engine.options.limits)

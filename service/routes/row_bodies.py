@@ -1,0 +1,141 @@
+"""What `/observations` and `/predict` share: rows that come as JSON or as a file."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+
+from pydantic import BaseModel, Field, SkipValidation, ValidationError
+from starlette.requests import Request
+
+from driftline.models.columns import BadRow
+from driftline.models.errors import InvalidInput
+from driftline.models.kinds import Params, Task
+from driftline.models.records import ROW_KEYS, rows_from
+from driftline.models.rows import Rows
+from driftline.models.schema import Schema
+from driftline.models.settings import Limits
+from driftline.service import files
+from driftline.service.engine.engine import Engine
+from driftline.service.files import MEDIA_TYPES, FileOptions
+from driftline.service.web import documents
+from driftline.service.web.bodies import off_loop, wrong_media_type
+from driftline.service.web.problems import invalid
+
+if TYPE_CHECKING:
+    from driftline.service.files import FileRows
+
+Model = TypeVar("Model", bound=BaseModel)
+Body = TypeVar("Body", bound="RowsBody")
+
+DEFAULT_ENSEMBLE = "default"
+
+
+# Admission checks these values a column at a time, so here they are only described.
+class Row(Params):
+    """One observation, or one case to predict."""
+
+    x: SkipValidation[dict[str, float | bool | str | None] | None] = None
+    """Features by name. Text is a category and null is missing. Names may come and go."""
+    y: SkipValidation[float | bool | str | None] = None
+    """The label or the number."""
+    ts: SkipValidation[str | float | None] = None
+    """ISO 8601, a date such as 20260501, Unix seconds or milliseconds, or a step count."""
+    series: SkipValidation[str | int | None] = None
+    """Which shop, sensor or meter the row belongs to."""
+    id: SkipValidation[str | int | None] = None
+    """Makes a retry safe, and joins a late label to its prediction."""
+    weight: SkipValidation[Annotated[float, Field(gt=0)] | None] = None
+    """How much the row counts. 1 by default."""
+
+
+class RowsBody(Row):
+    ensemble: str = DEFAULT_ENSEMBLE
+    """The ensemble's name."""
+    rows: SkipValidation[list[Row] | None] = None
+    """The rows. One row's own keys may stand in their place."""
+
+    def loose_rows(self, limits: Limits) -> Rows:
+        inline = {key: getattr(self, key) for key in sorted(ROW_KEYS & self.model_fields_set)}
+        if self.rows is None:
+            if not inline:
+                raise InvalidInput(
+                    'The body has no rows. Send one as {"x": {...}, ...}, or several as {"rows": [...]}; '
+                    "or ask for a forecast with horizon."
+                )
+            return rows_from([inline], limits)
+        if inline:
+            raise InvalidInput(f"The body has both rows and {next(iter(inline))}: put that into each row.")
+        if not isinstance(self.rows, list):
+            raise InvalidInput("In the body, rows must be a list.")
+        return rows_from(self.rows, limits)
+
+
+def validated(model: type[Model], values: dict[str, Any], part: str) -> Model:
+    try:
+        return model.model_validate(values, strict=part == "body")
+    except ValidationError as error:
+        raise invalid(error.errors(), part) from None
+
+
+def query_of(request: Request) -> dict[str, str]:
+    """The query's parameters. One that is repeated reads as a list with commas."""
+    if not request.scope["query_string"]:
+        return {}
+    query = request.query_params
+    return {key: ",".join(query.getlist(key)) for key in query}
+
+
+def is_json(request: Request) -> bool:
+    """False for a file. Any other Content-Type is refused."""
+    given = request.scope["received"].media_type
+    if given != documents.MEDIA_TYPE and given not in MEDIA_TYPES:
+        raise wrong_media_type(given, " For a CSV file, use -H 'Content-Type: text/csv' --data-binary @FILE.")
+    return given == documents.MEDIA_TYPE
+
+
+def json_body(model: type[Body], body: bytes, query: Params, limits: Limits) -> Body:
+    """The body, with those of its keys that were given in the query."""
+    document = documents.decode(body, limits)
+    for key in query.model_fields_set & model.__pydantic_fields__.keys():
+        if document.setdefault(key, getattr(query, key)) != getattr(query, key):
+            raise InvalidInput(f"The query and the body disagree on {key}: give it once.")
+    return validated(model, document, "body")
+
+
+def split_query(model: type[Model], request: Request, as_json: bool) -> tuple[Model, dict[str, str]]:
+    """The route's own parameters, and those that say how to read a file."""
+    query = query_of(request)
+    for_file = {key: query.pop(key) for key in list(query) if key in FileOptions.model_fields}
+    if for_file and as_json:
+        raise InvalidInput(f"In the query, {next(iter(for_file))} is for files, but the body is JSON.")
+    return validated(model, query, "query"), for_file
+
+
+async def file_rows(
+    request: Request, name: str, options: dict[str, str], *, learning: bool, task: Task | None = None
+) -> "FileRows":
+    """The body's rows, read so that they fit the ensemble, or a new one with this task."""
+    engine: Engine = request.app.state.engine
+    received, reading = request.scope["received"], validated(FileOptions, options, "query")
+    settings, schema = await engine.lookup(name) or (None, Schema(task) if task else None)
+
+    def read() -> "FileRows":
+        return files.read_rows(  # loads the reader's libraries on first use
+            *(received.body, received.media_type, reading, engine.options.limits),
+            learning=learning,
+            schema=schema,
+            categorical=settings.categorical if settings else (),
+        )
+
+    return await off_loop(True, read)
+
+
+@contextmanager
+def by_line(file: "FileRows | None") -> Iterator[None]:
+    """Restate a fault in a file's row by its line, since the rows may have been sorted."""
+    try:
+        yield
+    except BadRow as error:
+        if file is None:
+            raise
+        raise InvalidInput(f"{file.locate(error.row)}: {error.fault}.") from None

@@ -1,0 +1,105 @@
+"""JSON in and out."""
+
+import codecs
+import json
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+import numpy as np
+from starlette.exceptions import HTTPException
+from starlette.responses import Response
+
+from driftline.models.columns import BadRow
+from driftline.models.errors import InvalidInput, LimitExceeded
+from driftline.models.records import check_shape
+from driftline.models.settings import Limits
+
+MEDIA_TYPE = "application/json"
+MAX_DEPTH = 32
+_LONG_BYTES = 2**20
+
+_decode = msgspec.json.Decoder().decode
+_decode_keys = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
+_decode_items = msgspec.json.Decoder(list[msgspec.Raw]).decode
+# NaN and infinity are written as null.
+encode = msgspec.json.Encoder(enc_hook=lambda value: np.asarray(value).item()).encode
+
+
+class Reply(Response):
+    media_type = MEDIA_TYPE
+
+    def render(self, content: Any) -> bytes:
+        return encode(content)
+
+
+def decode(body: bytes, limits: Limits) -> dict[str, Any]:
+    """The object that a body holds."""
+    body = body.removeprefix(codecs.BOM_UTF8)
+    try:
+        document = _decode(body) if len(body) < _LONG_BYTES else _decode_long(body, limits)
+    except RecursionError:
+        raise _too_deep() from None
+    except (msgspec.MsgspecError, UnicodeError) as error:
+        raise _diagnosis(body, error) from None
+    if not isinstance(document, dict):
+        raise InvalidInput(
+            'The body must be a JSON object. A list of rows goes under a key: {"rows": [...]}.'
+        )
+    return document
+
+
+def check_depth(document: Any) -> None:
+    for _ in _leaves(document):
+        pass
+
+
+def _decode_long(body: bytes, limits: Limits) -> Any:
+    """Row by row, since other threads cannot run during one call of the decoder."""
+    try:
+        parts = _decode_keys(body)
+        rows = _decode_items(parts.pop("rows"))
+    except (msgspec.ValidationError, KeyError):
+        return _decode(body)
+    check_shape(len(rows), 0, limits)
+    return {key: _decode(part) for key, part in parts.items()} | {"rows": [_decode(row) for row in rows]}
+
+
+def _diagnosis(body: bytes, error: Exception) -> Exception:
+    """The standard library reads NaN and Infinity and counts lines, so it can say where the fault is."""
+    cause = str(error)
+    try:
+        for path, value in _leaves(json.loads(body.decode())):
+            if isinstance(value, float) and not math.isfinite(value):
+                fault = "is not a finite number (a missing value is null)"
+                if len(path) > 2 and path[0] == "rows" and isinstance(path[1], int):
+                    return BadRow(path[1], f"{_dotted(path[2:])} {fault}")
+                return InvalidInput(f"In the body, {_dotted(path) or 'the value'} {fault}.")
+    except RecursionError:
+        return _too_deep()
+    except UnicodeError:
+        cause = "it is not UTF-8 text"
+    except json.JSONDecodeError as fault:
+        cause = f"{fault.msg} at line {fault.lineno}, column {fault.colno}"
+    except ValueError:
+        pass
+    return HTTPException(400, f"The body is not valid JSON: {cause}.")
+
+
+def _leaves(value: Any, path: tuple[Any, ...] = ()) -> Iterator[tuple[tuple[Any, ...], Any]]:
+    if len(path) > MAX_DEPTH:
+        raise _too_deep()
+    if isinstance(value, dict | list):
+        for step, inner in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _leaves(inner, (*path, step))
+    else:
+        yield path, value
+
+
+def _dotted(path: tuple[Any, ...]) -> str:
+    return ".".join(str(step)[:80] for step in path)
+
+
+def _too_deep() -> LimitExceeded:
+    return LimitExceeded(f"The nesting of the JSON is deeper than the limit of {MAX_DEPTH}.")
