@@ -2,11 +2,14 @@
 
 import polars as pl
 
+from driftline.service.files.table import as_text
+
 MICROSECONDS = {"hour": 3_600_000_000, "minute": 60_000_000, "second": 1_000_000}
 
 _ISO = ["%Y-%m-%d %H:%M:%S", "%Y-%m-%dT%H:%M:%S", "%Y-%m-%d", "%Y-%m-%dT%H:%M:%S%.f%#z"]
 _CLOCK = (
-    r"(?<hour>\d{1,2})(?:[:.h](?<minute>[0-5]\d)(?:[:.](?<second>[0-5]\d(?:[.,]\d+)?))?|(?: ?(?<bare>[ap])\.?m\.?))"
+    r"(?<hour>\d{1,2})(?:[:.h](?<minute>[0-5]\d)(?:[:.](?<second>[0-5]\d(?:[.,]\d+)?))?"
+    r"|(?: ?(?<bare>[ap])\.?m\.?))"
     r"(?: ?(?<half>[ap])\.?m\.?)? ?(?<utc>z|utc|gmt)?(?: ?(?<sign>[+-])(?<hours>\d\d?):?(?<minutes>\d\d)?)?"
 )
 _MOMENT = rf"^(?:(?<day>.*?\d|.*?[a-z]{{3}})(?:(?:t|,? +|_){_CLOCK})?)$"
@@ -77,6 +80,22 @@ def read_days(cells: pl.Series) -> tuple[pl.Series, pl.Series]:
     frame = frame.with_columns(sure=pl.coalesce(read(*shape) for shape in _SHAPES + _QUARTERS))
     frame = frame.select(day_first=either("%d %m"), month_first=either("%m %d"))
     return frame["day_first"].gather(where).alias(""), frame["month_first"].gather(where).alias("")
+
+
+def holds_dates(cells: pl.Series) -> bool:
+    """Whether the first cells of a column are dates, with or without a time of day."""
+    sample = as_text(cells.drop_nulls().head(20))
+    if not len(sample) or 2 * sample.str.contains(r"\d.*[-./ ]|[-./ qQwW].*\d").sum() <= len(sample):
+        return False
+    if sample.cast(pl.Float64, strict=False).count():
+        return False
+    day_first, month_first = read_days(split_moments(sample)["day"])
+    return 2 * max(day_first.count(), month_first.count()) > len(sample)
+
+
+def holds_clocks(cells: pl.Series) -> bool:
+    """Whether the first cell of a column is a time of day."""
+    return bool(read_clocks(as_text(cells.drop_nulls().head(1)))["clock"].count())
 
 
 def _lowered(cells: pl.Series) -> pl.Series:

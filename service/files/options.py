@@ -1,6 +1,6 @@
 """What a user can say about a file. Each option is a query parameter and a command-line flag."""
 
-from typing import Literal
+from typing import ClassVar, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -29,6 +29,9 @@ class FileOptions(BaseModel):
     """How to read a file. Lists are written with commas."""
 
     model_config = ConfigDict(frozen=True, use_attribute_docstrings=True)
+
+    DEFAULTS: ClassVar = {"target": "y", "time": "ts", "series": "series", "id": "id"}
+    ROLES: ClassVar = (*DEFAULTS, "weight", "ignore")
 
     target: str | None = None
     """The column to predict. By default `y`."""

@@ -11,11 +11,11 @@ import polars as pl
 from driftline.models.rows import Column, Label, Rows
 from driftline.models.schema import Schema
 from driftline.models.settings import Limits
-from driftline.service.files.dates import read_days, split_moments
+from driftline.service.files.dates import holds_dates
 from driftline.service.files.formats import read_table
 from driftline.service.files.options import FileOptions
 from driftline.service.files.roles import assign, lengthen
-from driftline.service.files.table import Table, as_text, quoted
+from driftline.service.files.table import Table, quoted
 from driftline.service.files.times import Times
 from driftline.service.files.values import Kind, Values
 
@@ -119,7 +119,8 @@ class Reader:
         if self._learning:
             labels = self._schema is not None and self._schema.task == "classification"
             columns["y"] = values.read(table, roles.target[0], kinds[roles.target[0]], coded=labels)
-            columns |= {"weight": values.read(table, name, "number") for name in roles.weight}
+            if roles.weight:
+                columns["weight"] = values.read(table, roles.weight[0], "number")
         columns |= {
             key: self._names(table, names) for key in ("series", "id") if (names := getattr(roles, key))
         }
@@ -127,7 +128,8 @@ class Reader:
             table.refuse(
                 roles.id[0],
                 ~columns["id"].is_first_distinct() & columns["id"].is_not_null(),
-                f"came before, so this row would not be learned. If it names the row, set `id={roles.id[0]}`; "
+                f"came before, so this row would not be learned. "
+                f"If it names the row, set `id={roles.id[0]}`; "
                 f"if a shop or a sensor, `series={roles.id[0]}`; to make it a feature, an empty `id=`",
             )
         if not roles.time and options.time is None:
@@ -158,17 +160,6 @@ class Reader:
                 note = f"The column {quoted(column)} holds dates but was read as a category"
                 self._notes[f"{note}: if it is the time, set `time={column}`."] = None
                 return
-
-
-def holds_dates(cells: pl.Series) -> bool:
-    """Whether the first cells of a column are dates, with or without a time of day."""
-    sample = as_text(cells.drop_nulls().head(20))
-    if not len(sample) or 2 * sample.str.contains(r"\d.*[-./ ]|[-./ qQwW].*\d").sum() <= len(sample):
-        return False
-    if sample.cast(pl.Float64, strict=False).count():
-        return False
-    day_first, month_first = read_days(split_moments(sample)["day"])
-    return 2 * max(day_first.count(), month_first.count()) > len(sample)
 
 
 def _loose(cells: pl.Series) -> Column:

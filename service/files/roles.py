@@ -10,8 +10,6 @@ from driftline.service.files.options import FileOptions
 from driftline.service.files.table import Table, as_text, listing, name_key, quoted
 from driftline.service.files.times import MONTHS, part_named
 
-_DEFAULTS = {"target": "y", "time": "ts", "series": "series", "id": "id"}
-
 
 @dataclass(frozen=True)
 class Roles:
@@ -55,9 +53,9 @@ def assign(table: Table, options: FileOptions, known: Collection[str], *, learni
             raise InvalidInput(f"Name one column with `{option}=`, not {listing(found)}.")
         return [column for column in found.values() if column]
 
-    roles = {option: named(option) for option in (*_DEFAULTS, "weight", "ignore")}
+    roles = {option: named(option) for option in FileOptions.ROLES}
     taken = {name for names in roles.values() for name in names}
-    for option, default in _DEFAULTS.items():
+    for option, default in FileOptions.DEFAULTS.items():
         column = columns.find(default)
         if getattr(options, option) is None and column and column not in taken and not features.find(column):
             roles[option] = [column]
@@ -102,5 +100,6 @@ def lengthen(table: Table, options: FileOptions) -> tuple[Table, FileOptions]:
 
 def _no_column(table: Table, name: str, option: str) -> InvalidInput:
     return InvalidInput(
-        f"The file has no column {quoted(name)}. Set `{option}=` to one of its columns: {listing(table.columns)}."
+        f"The file has no column {quoted(name)}. "
+        f"Set `{option}=` to one of its columns: {listing(table.columns)}."
     )

@@ -32,6 +32,13 @@ class Table:
         columns = {name: cells[which] for name, cells in self.columns.items()}
         return replace(self, columns=columns, lines=self.lines[which])
 
+    def padded(self, whole: "Table") -> "Table":
+        """This part with every column of the whole, as loose as it is there."""
+        nothing = pl.Series().extend_constant(None, len(self))
+        columns = {name: self.columns.get(name, nothing) for name in whole.columns}
+        columns |= {name: as_text(columns[name]) for name in whole.loose - self.loose}
+        return replace(self, columns=columns, loose=self.loose | whole.loose)
+
     def refuse(self, name: str, bad: pl.Series, cause: str) -> None:
         """Raise for the first cell of a column that is marked `bad`, if any is."""
         if bad.any():
@@ -64,6 +71,10 @@ class Table:
 
 def as_text(cells: pl.Series) -> pl.Series:
     """Cells as JSON would spell them in a name: 3.0 is `3`."""
+    if cells.dtype.is_nested():
+        return pl.Series(dtype=pl.String).extend_constant(None, len(cells))
+    if isinstance(cells.dtype, pl.Duration):
+        cells = cells.dt.total_seconds(fractional=True)
     if cells.dtype.is_float():
         return cells.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
     return cells.cast(pl.String)

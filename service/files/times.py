@@ -7,7 +7,14 @@ from collections.abc import Sequence
 import polars as pl
 
 from driftline.models.errors import InvalidInput
-from driftline.service.files.dates import MICROSECONDS, read_clocks, read_days, read_iso, split_moments
+from driftline.service.files.dates import (
+    MICROSECONDS,
+    holds_clocks,
+    read_clocks,
+    read_days,
+    read_iso,
+    split_moments,
+)
 from driftline.service.files.options import FileOptions
 from driftline.service.files.table import Table, as_text, listing, name_key, quoted
 
@@ -98,7 +105,8 @@ class Times:
                 table.refuse(
                     name,
                     numbers.is_not_null(),
-                    "may be a spreadsheet's date or a step count: set `time_format=excel` or `time_format=number`",
+                    "may be a spreadsheet's date or a step count: "
+                    "set `time_format=excel` or `time_format=number`",
                 )
             self._format = "excel" if serials else "number"
         if self._format == "number":
@@ -136,7 +144,7 @@ class Times:
                 moments = moments.cast(pl.Int64).cast(pl.String).str.to_datetime("%Y%m%d", strict=False)
                 table.refuse(name, moments.is_null(), _NOT_A_TIME)
         for usual, name in zip(MICROSECONDS, rest, strict=False):
-            if _holds_clocks(table, name):
+            if holds_clocks(table.columns[name]):
                 clocks = read_clocks(as_text(table.columns[name]))
                 table.refuse(name, clocks["clock"].is_null(), "is not a time of day")
                 moments = _moment(table, name, moments, clocks)
@@ -156,7 +164,7 @@ def _from_calendar(table: Table, names: list[str]) -> pl.Series:
         if (
             not names
             or (part := part_named(names[0]) or usual) in MICROSECONDS
-            or _holds_clocks(table, names[0])
+            or holds_clocks(table.columns[names[0]])
         ):
             break
         parts[part] = _whole(table, last := names.pop(0), part)
@@ -181,10 +189,6 @@ def _whole(table: Table, name: str, part: str) -> pl.Series:
     fits = numbers.is_between(low, high) & (numbers % 1 == 0)
     table.refuse(name, ~fits.fill_null(False), f"cannot be the {part}, a whole number from {low} to {high}")
     return numbers.cast(pl.Int64)
-
-
-def _holds_clocks(table: Table, name: str) -> bool:
-    return bool(read_clocks(as_text(table.columns[name].head(1)))["clock"].count())
 
 
 def _moment(table: Table, name: str, days: pl.Series, clocks: pl.DataFrame) -> pl.Series:
