@@ -1,0 +1,1 @@
+"""One module a revision. `store.tables.REVISION` names the latest."""

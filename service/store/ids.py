@@ -1,0 +1,82 @@
+"""The ids of logged rows: what makes a retry safe, and a correction possible."""
+
+import hashlib
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import msgspec
+import sqlalchemy as sa
+
+from driftline.models.rows import Label
+from driftline.service.store.database import chunks
+from driftline.service.store.entry import Batch, Entry, listed
+from driftline.service.store.tables import ids
+
+_INSERT = ids.insert()
+_OF_KEYS = (ids.c.log_id == sa.bindparam("log")) & ids.c.key.in_(sa.bindparam("keys", expanding=True))
+_FIND = sa.select(*ids.c["key", "position", "place", "label"]).where(_OF_KEYS)
+
+
+class Known(NamedTuple):
+    """Where in the log an id's row was learned, and its latest label."""
+
+    position: int
+    place: int
+    label: Label
+
+
+def key(id: str) -> bytes:
+    """An id as an index key. Short ones stay as they are, so that serial ids fill the index in order."""
+    data = id.encode()
+    return data if len(data) <= 40 else b"\xff" + hashlib.sha256(data).digest()
+
+
+def find(connection: sa.Connection, log_id: int, wanted: Iterable[str]) -> dict[str, Known]:
+    by_key, found = {key(id): id for id in wanted}, dict[str, Known]()
+    for keys in chunks(list(by_key)):
+        rows = connection.execute(_FIND, {"log": log_id, "keys": keys})
+        for row_key, position, place, label in sorted(map(tuple, rows)):
+            first = found.get(id := by_key[row_key]) or (position, place)
+            found[id] = Known(first[0], first[1], msgspec.msgpack.decode(label))
+    return found
+
+
+def add(connection: sa.Connection, log_id: int, entries: Iterable[Entry]) -> None:
+    encode = msgspec.msgpack.Encoder().encode
+    rows = [
+        {"log_id": log_id, "key": key(id), "position": entry.position, "place": place, "label": encode(label)}
+        for entry in entries
+        for place, (id, label) in enumerate(_labels(entry))
+        if id is not None
+    ]
+    for some in chunks(rows, 10_000):
+        connection.execute(_INSERT, some)
+
+
+def remove(connection: sa.Connection, log_id: int, entries: list[Entry]) -> None:
+    """Forget what these entries, which are neighbours in the log, said of their ids."""
+    gone = list({key(id) for entry in entries for id, _ in _labels(entry) if id is not None})
+    for keys in chunks(gone):
+        query = ids.delete().where(
+            _OF_KEYS, ids.c.position.between(entries[0].position, entries[-1].position)
+        )
+        connection.execute(query, {"log": log_id, "keys": keys})
+
+
+def take_back(connection: sa.Connection, log_id: int, position: int) -> list[tuple[int, int]]:
+    """Forget one batch, whose bytes may be damaged. Returns the position and place of each
+    correction that has thereby become the first word on its id."""
+    query = ids.delete().filter_by(log_id=log_id, position=position).returning(ids.c.key)
+    firsts: dict[bytes, tuple[int, int]] = {}
+    for keys in chunks(connection.scalars(query).all()):
+        for row_key, at, place, _ in sorted(
+            map(tuple, connection.execute(_FIND, {"log": log_id, "keys": keys}))
+        ):
+            firsts.setdefault(row_key, (at, place))
+    return [first for first in firsts.values() if first[0] > position]
+
+
+def _labels(entry: Entry) -> Iterable[tuple[str | None, Label]]:
+    if not isinstance(entry.content, Batch) or (rows := entry.content.rows).id is None:
+        return ()
+    return zip(rows.id, listed(rows.y, rows.size), strict=True)

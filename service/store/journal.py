@@ -1,0 +1,144 @@
+"""Appending to a log and reading it back."""
+
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import sqlalchemy as sa
+
+from driftline.models.changes import Change
+from driftline.service.store.catalog import Transaction
+from driftline.service.store.database import upsert
+from driftline.service.store.entry import Batch, Entry, pack, unpack
+from driftline.service.store.tables import entries, logs, scores
+
+PAGE_ENTRIES = 2048
+PAGE_BYTES = 2**20
+
+_INSERT = entries.insert()
+_BETWEEN = (
+    (entries.c.log_id == sa.bindparam("log"))
+    & (entries.c.position > sa.bindparam("after"))
+    & (entries.c.position <= sa.bindparam("until"))
+)
+_SIZES = sa.select(*entries.c["position", "size"]).where(_BETWEEN).order_by("position").limit(PAGE_ENTRIES)
+_PAGE = sa.select(entries).where(_BETWEEN).order_by("position")
+_TRIMMED = sa.select(logs.c.trimmed).where(logs.c.id == sa.bindparam("log"))
+
+
+@dataclass(frozen=True, slots=True)
+class Page:
+    """The stored entries from one position up to `last`. Positions have gaps where batches were dropped."""
+
+    stored: Sequence[sa.Row]
+    last: int
+
+    def __iter__(self) -> Iterator[Entry]:
+        for row in self.stored:
+            yield Entry(row.position, unpack(row.data, row.source), row.source, row.received, row.ensemble_id)
+
+
+def append(transaction: Transaction, new: list[Entry]) -> None:
+    """Add entries, whose positions follow the log's head."""
+    if not new:
+        return
+    log = transaction.log
+    insert(transaction.connection, log.id, new)
+    accepted = sum(entry.content.accepted for entry in new if isinstance(entry.content, Batch))
+    transaction.log = replace(log, head=new[-1].position, rows=log.rows + accepted)
+
+
+def append_change(transaction: Transaction, change: Change, ensemble_id: int | None) -> Entry:
+    entry = Entry(transaction.log.head + 1, change, "admin", time.time(), ensemble_id)
+    append(transaction, [entry])
+    return entry
+
+
+def insert(connection: sa.Connection, log_id: int, new: list[Entry]) -> None:
+    if new:
+        connection.execute(_INSERT, [_row(log_id, entry) for entry in new])
+
+
+def rewrite(connection: sa.Connection, log_id: int, entry: Entry) -> None:
+    upsert(connection, entries, [_row(log_id, entry)], replace=True)
+
+
+def delete(connection: sa.Connection, log_id: int, after: int, until: int, *, changes: bool) -> None:
+    """Drop the batches in a range of positions, and the admin's changes too if asked."""
+    query = entries.delete().where(_BETWEEN, sa.true() if changes else entries.c.source != "admin")
+    connection.execute(query, {"log": log_id, "after": after, "until": until})
+
+
+def page(connection: sa.Connection, log_id: int, after: int, until: int) -> Page:
+    """The next entries after a position, as many as are quick to read and to learn."""
+    bounds = {"log": log_id, "after": after, "until": until}
+    if until - after > 1:
+        sizes, total = connection.execute(_SIZES, bounds).all(), 0
+        for count, (position, size) in enumerate(sizes, 1):
+            total += size
+            if total >= PAGE_BYTES or count == PAGE_ENTRIES:
+                bounds["until"] = position
+                break
+    return Page(connection.execute(_PAGE, bounds).all(), bounds["until"])
+
+
+def pages(connection: sa.Connection, log_id: int, after: int, until: int) -> Iterator[Page]:
+    while after < until:
+        yield (found := page(connection, log_id, after, until))
+        after = found.last
+
+
+def entry_at(connection: sa.Connection, log_id: int, position: int) -> Entry | None:
+    return next(iter(page(connection, log_id, position - 1, position)), None)
+
+
+def has_changes(connection: sa.Connection, log_id: int, after: int, until: int) -> bool:
+    query = sa.select(entries.c.position).where(_BETWEEN, entries.c.source == "admin").limit(1)
+    return connection.scalar(query, {"log": log_id, "after": after, "until": until}) is not None
+
+
+def trimmed(connection: sa.Connection, log_id: int) -> int:
+    return connection.scalar(_TRIMMED, {"log": log_id}) or 0
+
+
+def batches(
+    connection: sa.Connection, log_id: int, ensemble_id: int, before: int, limit: int
+) -> Sequence[sa.Row]:
+    """Batches below a position, newest first, each with this ensemble's stored error on it."""
+    scored = (scores.c.ensemble_id == ensemble_id) & (scores.c.position == entries.c.position)
+    query = (
+        sa.select(*entries.c["position", "source", "received", "rows", "corrected", "ts"], scores.c.error)
+        .outerjoin(scores, scored)
+        .where(entries.c.log_id == log_id, entries.c.position < before, entries.c.source != "admin")
+    )
+    return connection.execute(query.order_by(entries.c.position.desc()).limit(limit)).all()
+
+
+def oldest_batches(connection: sa.Connection, log_id: int, after: int) -> Sequence[sa.Row]:
+    """One page of batches after a position, without their rows."""
+    query = sa.select(*entries.c["position", "received", "rows", "ts"]).where(
+        entries.c.log_id == log_id, entries.c.position > after, entries.c.source != "admin"
+    )
+    return connection.execute(query.order_by("position").limit(PAGE_ENTRIES)).all()
+
+
+def _row(log_id: int, entry: Entry) -> dict[str, Any]:
+    content, data = entry.content, pack(entry.content)
+    row = {
+        "log_id": log_id,
+        "position": entry.position,
+        "ensemble_id": entry.ensemble_id,
+        "source": entry.source,
+        "received": entry.received,
+        "rows": 0,
+        "corrected": 0,
+        "ts": None,
+        "size": len(data),
+        "data": data,
+    }
+    if isinstance(content, Batch):
+        row["rows"], row["corrected"] = content.accepted, len(content.corrections)
+        if (times := content.rows.ts) is not None:
+            row["ts"] = max((float(ts) for ts in times if ts == ts), default=None)
+    return row
