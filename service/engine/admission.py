@@ -1,0 +1,85 @@
+"""`Schema.admit` for a log, whose rows may be learned again under another schema."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from driftline.models import columns
+from driftline.models.records import rows_from
+from driftline.models.rows import Column, Rows
+from driftline.models.schema import Schema
+from driftline.models.settings import Limits, Settings
+from driftline.service.store.catalog import Log
+from driftline.service.store.waiting import Held
+
+
+def admit(
+    log: Log, schema: Schema, rows: Rows, limits: Limits, *, repeats: bool = False
+) -> tuple[Schema, Rows]:
+    """Loose rows in the form that a `Batch` has. With `repeats`, any number may share a time."""
+    settings = settings_of(log)
+    if repeats:
+        settings = settings.model_copy(update={"on_repeat": "last"})
+    schema, admitted = schema.admit(rows, settings, limits, learning=True)
+    return schema, as_sent(rows, admitted)
+
+
+def admit_held(
+    log: Log, schema: Schema, held: list[Held], y: Column | None, limits: Limits
+) -> tuple[Schema, Rows]:
+    """Rows that were kept for later, with their labels.
+
+    The sender of a label cannot mend its row, so what no longer fits the schema counts as missing.
+    """
+    numeric = {name: kind == "number" for name, kind in schema.features.items()}
+    dated = schema.dated if schema.clock else next((row.dated for row in held if row.ts is not None), False)
+
+    def fits(name: str, value: Any) -> bool:
+        if name not in numeric and len(numeric) < limits.features:
+            numeric[name] = not isinstance(value, str) and name not in log.categorical
+        return name in numeric and not (numeric[name] and isinstance(value, str))
+
+    records = [
+        {
+            "id": row.id,
+            "x": {name: value for name, value in row.x.items() if fits(name, value)},
+            "ts": row.ts if row.dated == dated else None,
+            "series": row.series,
+            "weight": row.weight,
+        }
+        for row in held
+    ]
+    rows = replace(rows_from(records, limits), y=y, dated=dated)
+    if all(row.weight == 1 for row in held):
+        rows = replace(rows, weight=None)
+    return admit(log, schema, rows, limits, repeats=True)
+
+
+def as_sent(loose: Rows, admitted: Rows) -> Rows:
+    """Admitted rows whose categories hold the numbers that were sent, not their spelling."""
+    sent = {
+        name: columns.labels(loose.x[name], name)
+        for name, column in admitted.x.items()
+        if isinstance(column, list) and column is not loose.x[name]
+    }
+    return replace(admitted, x=admitted.x | sent) if sent else admitted
+
+
+def settings_of(log: Log) -> Settings:
+    settings = log.leader.settings
+    if settings.categorical == log.categorical:
+        return settings
+    return settings.model_copy(update={"categorical": log.categorical})
+
+
+def has_values(rows: Rows) -> list[bool]:
+    """For each row, whether it has any feature."""
+    found = np.zeros(rows.size, bool)
+    for column in rows.x.values():
+        found |= (
+            column == column if isinstance(column, np.ndarray) else [value is not None for value in column]
+        )
+        if found.all():
+            break
+    return found.tolist()

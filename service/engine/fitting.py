@@ -1,0 +1,126 @@
+"""Where members are trained: in a thread, in a process that can be killed, or on a cluster."""
+
+import os
+import pickle
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future, InvalidStateError, ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from driftline.models.fits import Fit, describe
+from driftline.models.learner import Fitted
+from driftline.service.engine.cluster import Cluster
+from driftline.service.engine.fit_process import FitProcesses
+from driftline.service.engine.options import Options
+from driftline.service.store import faults
+from driftline.service.store.database import Database
+from driftline.service.store.errors import Unavailable
+
+Result = TypeVar("Result")
+
+_CLUSTER_FITS = 64
+_PATIENCE = 4  # a fit that has ended in time elsewhere gets so many times as long
+
+
+class _Unwanted(BaseException):
+    """The fit was cancelled or the service is stopping, which is no failure of its member."""
+
+
+class Fitter:
+    """A fit's future gives its result, or else why it failed.
+
+    Whether a fit outside the kernels ends in time is chance. So the first outcome is written to
+    the database, and each replay and replica goes by it.
+    """
+
+    def __init__(self, database: Database, options: Options) -> None:
+        self._database, self._timeout_s = database, options.fit_timeout_s
+        self._cluster = Cluster(options.cluster) if options.cluster else None
+        self._processes = FitProcesses()
+        self._closed = threading.Event()
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        # Learning waits for a policy's fit, so that never queues behind an admin's, or behind one that hangs.
+        self._pools = {
+            (compiled, by_admin): ThreadPoolExecutor(
+                _CLUSTER_FITS if self._cluster else max(cores, 2), "driftline-fit"
+            )
+            for compiled in (False, True)
+            for by_admin in (False, True)
+        }
+
+    def of(self, ensemble_id: int) -> "_Executor":
+        return _Executor(self, ensemble_id)
+
+    def submit(self, ensemble_id: int, fit: Fit) -> Future[Any]:
+        # It stays pending until it has a result, so that it can be cancelled while it runs.
+        future = Future[Any]()
+
+        def run() -> None:
+            with suppress(InvalidStateError, _Unwanted):
+                if not future.cancelled():
+                    future.set_result(self._outcome(ensemble_id, fit, future))
+
+        self._pools[fit.compiled, fit.live_at is None].submit(run)
+        return future
+
+    def close(self) -> None:
+        self._closed.set()
+        for pool in self._pools.values():
+            pool.shutdown(wait=False, cancel_futures=True)
+        self._processes.close()
+        if self._cluster:
+            self._cluster.close()
+
+    def _outcome(self, ensemble_id: int, fit: Fit, future: Future) -> Fitted | str:
+        if fit.compiled:
+            return self._run(fit, None, future)
+
+        def verdict() -> Any:
+            with self._database.read() as connection:
+                return faults.verdict(connection, ensemble_id, fit.id)
+
+        def give(failure: str | None) -> Any:
+            with self._database.write() as connection:
+                faults.add_verdicts(connection, ensemble_id, {fit.id: failure})
+                return faults.verdict(connection, ensemble_id, fit.id)
+
+        if (first := self._insist(verdict, future)) is None:
+            outcome = self._run(fit, self._timeout_s, future)
+            failure = outcome if isinstance(outcome, str) else None
+            first = self._insist(lambda: give(failure), future)
+            if first.failure is None and failure is None:
+                return outcome
+        return first.failure or self._run(fit, _PATIENCE * self._timeout_s, future)
+
+    def _run(self, fit: Fit, timeout_s: float | None, future: Future) -> Fitted | str:
+        try:
+            if self._cluster and (outcome := self._cluster.run(fit.job, timeout_s, future)) is not None:
+                return outcome
+            self._check_wanted(future)
+            if timeout_s is None:
+                return fit.job()
+            return self._processes.run(pickle.dumps(fit.job, 5), timeout_s, future)
+        except Exception as error:
+            return describe(error)
+
+    def _insist(self, query: Callable[[], Result], future: Future) -> Result:
+        while True:
+            self._check_wanted(future)
+            with suppress(Unavailable):
+                return query()
+            self._closed.wait(0.5)
+
+    def _check_wanted(self, future: Future) -> None:
+        if self._closed.is_set() or future.cancelled():
+            raise _Unwanted
+
+
+@dataclass(frozen=True)
+class _Executor:
+    fitter: Fitter
+    ensemble_id: int
+
+    def submit(self, fit: Fit) -> Future[Any]:
+        return self.fitter.submit(self.ensemble_id, fit)

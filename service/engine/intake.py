@@ -1,0 +1,213 @@
+"""Turning requests into log entries, in one transaction: admission, retries, late labels, corrections."""
+
+import time
+from collections import ChainMap
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from driftline.models import columns
+from driftline.models.columns import BadRow
+from driftline.models.errors import InvalidInput
+from driftline.models.kinds import Task
+from driftline.models.rows import Rows, label_key
+from driftline.models.schema import Schema
+from driftline.models.settings import Limits, Settings
+from driftline.models.spans import seconds
+from driftline.service.engine.admission import admit, admit_held, has_values
+from driftline.service.engine.replies import Receipt
+from driftline.service.store import ids, journal, waiting
+from driftline.service.store.catalog import Transaction
+from driftline.service.store.entry import Batch, Entry, Source, listed, pack_served
+from driftline.service.store.ids import Known
+from driftline.service.store.waiting import Held
+
+_NOTHING_SERVED = pack_served({})
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    rows: Rows
+    task: Task | None = None
+    predictions: bool = False
+    source: Source = "request"
+
+
+@dataclass(frozen=True, slots=True)
+class Taken:
+    """A request that was committed. `places` are those in it of the rows that are to be learned."""
+
+    receipt: Receipt
+    places: range | list[int]
+    ts: np.ndarray | None
+
+
+class Intake:
+    """A request that is refused leaves nothing behind, and does not hold up the rest of its group."""
+
+    def __init__(self, transaction: Transaction, limits: Limits, check: Callable[[Rows], None]) -> None:
+        self._transaction, self._limits, self._check = transaction, limits, check
+        self._connection, self._log = transaction.connection, transaction.log
+        self._settings: Settings = self._log.leader.settings
+        self._schema = self._log.schema
+        self._now = time.time()
+        self._total = self._log.rows
+        self._known: dict[str, Known] = {}
+        self._waiting: dict[str, Held] = {}
+        self._unlabelled: dict[str, Held] = {}
+        self._fetched: dict[int, Rows] = {}
+        self.entries: list[Entry] = []
+
+    def take(self, requests: list[Request]) -> list[Taken | Exception]:
+        was_waiting = self._look_up(requests)
+        results: list[Taken | Exception] = []
+        for request in requests:
+            try:
+                results.append(self._take(request))
+            except InvalidInput as error:
+                results.append(error)
+        connection, log_id = self._connection, self._log.id
+        journal.append(self._transaction, self.entries)
+        ids.add(connection, log_id, self.entries)
+        waiting.remove(connection, log_id, [id for id in was_waiting if id in self._known])
+        unlabelled = [(row, self._now) for id, row in self._unlabelled.items() if id not in self._known]
+        waiting.put(connection, log_id, unlabelled)
+        if self._schema is not self._log.schema:
+            self._transaction.revise(schema=self._schema)
+        return results
+
+    def _look_up(self, requests: list[Request]) -> list[str]:
+        wanted: set[str] = set()
+        for request in requests:
+            if request.rows.id is not None:
+                with suppress(BadRow):  # admission will say so
+                    wanted.update(id for id in columns.names(request.rows.id, "id") if id is not None)
+        self._known = ids.find(self._connection, self._log.id, wanted)
+        found = waiting.find(self._connection, self._log.id, wanted - self._known.keys())
+        since = self._now - seconds(self._settings.label_wait)
+        self._waiting = {id: row for id, (row, came) in found.items() if came >= since}
+        return list(found)
+
+    def _take(self, request: Request) -> Taken:
+        task = self._schema.task
+        if request.task not in (None, task):
+            raise InvalidInput(f"The request's task is {request.task}, but this ensemble's task is {task}.")
+        schema, rows = admit(self._log, self._schema, request.rows, self._limits)
+        self._check(rows)
+        receipt, times = Receipt(self._log.leader.name, task), rows.ts
+        places: range | list[int]
+        if rows.id is None:
+            places = _labelled(rows)
+            receipt.unlabelled = rows.size - len(places)
+            batch = Batch(rows.take(places) if receipt.unlabelled else rows)
+        else:
+            schema, batch, places = self._sort_out(schema, rows, receipt, request.source)
+        self._schema = schema
+        if batch.rows.size:
+            receipt.batch = self._next_position()
+            self.entries.append(Entry(receipt.batch, batch, request.source, self._now))
+            self._fetched[receipt.batch] = batch.rows
+        self._total += batch.accepted
+        receipt.accepted, receipt.corrected, receipt.rows = (
+            batch.accepted,
+            len(batch.corrections),
+            self._total,
+        )
+        return Taken(receipt, places, None if times is None else np.asarray(times))
+
+    def _sort_out(
+        self, schema: Schema, rows: Rows, receipt: Receipt, source: Source
+    ) -> tuple[Schema, Batch, list[int]]:
+        """Go through rows with ids one by one, as if each were a request of its own."""
+        assert rows.id is not None
+        known, unlabelled = ChainMap(dict[str, Known](), self._known), dict[str, Held]()
+        position, has_x = self._next_position(), has_values(rows)
+        timed = [False] * rows.size if rows.ts is None else (~np.isnan(rows.ts)).tolist()
+        kept: list[int] = []
+        corrections: list[int] = []
+        filled: dict[int, Held] = {}  # by place, the rows that are not learned just as they were sent
+        served: dict[int, bytes] = {}
+
+        def own(at: int) -> Held:
+            return filled.get(at) or waiting.held(rows, [at])[0]
+
+        for at, (id, label) in enumerate(zip(rows.id, listed(rows.y, rows.size), strict=True)):
+            earlier = None if id is None else known.get(id)
+            held = None if id is None else self._waiting.get(id) or unlabelled.get(id)
+            if label is None:
+                receipt.unlabelled += 1
+                if id is not None and not earlier and not held and (has_x[at] or timed[at]):
+                    unlabelled[id] = own(at)
+                continue
+            if earlier:
+                if source != "request" or label_key(earlier.label) == label_key(label):
+                    receipt.duplicates += 1
+                    continue
+                first = own(kept[earlier.place]) if earlier.position == position else self._original(earlier)
+                filled[at] = Held(
+                    id, own(at).x if has_x[at] else first.x, first.ts, first.dated, first.series
+                )
+                filled[at].weight = first.weight
+                corrections.append(len(kept))
+            elif held:
+                served[at] = held.served or _NOTHING_SERVED
+                filled[at] = _joined(held, own(at)) if has_x[at] or rows.weight is not None else held
+            elif id is not None and not has_x[at] and not timed[at]:
+                receipt.unmatched.append(id)
+                continue
+            if id is not None:
+                known[id] = earlier._replace(label=label) if earlier else Known(position, len(kept), label)
+            kept.append(at)
+
+        if filled:
+            schema, result = self._with_filled(schema, rows, kept, filled)
+            result = replace(result, served=[served.get(at) for at in kept] if served else None)
+        else:
+            result = rows if len(kept) == rows.size else rows.take(kept)
+        self._known |= known.maps[0]
+        self._waiting |= unlabelled
+        self._unlabelled |= unlabelled
+        amending = set(corrections)
+        places = [at for place, at in enumerate(kept) if place not in amending]
+        return schema, Batch(result, tuple(corrections)), places
+
+    def _with_filled(
+        self, schema: Schema, rows: Rows, kept: list[int], filled: dict[int, Held]
+    ) -> tuple[Schema, Rows]:
+        places, rest = list(filled), [at for at in kept if at not in filled]
+        try:
+            schema, joined = admit_held(
+                self._log, schema, list(filled.values()), rows.take(places).y, self._limits
+            )
+        except BadRow as error:
+            raise BadRow(places[error.row], error.fault) from None
+        self._check(joined)
+        if not rest:
+            return schema, joined
+        return schema, Rows.join([joined, rows.take(rest)]).take(np.argsort(places + rest))
+
+    def _original(self, known: Known) -> Held:
+        if known.position not in self._fetched:
+            entry = journal.entry_at(self._connection, self._log.id, known.position)
+            assert entry and isinstance(entry.content, Batch), "ids leave the log together with their batch"
+            self._fetched[known.position] = entry.content.rows
+        return waiting.held(self._fetched[known.position], [known.place])[0]
+
+    def _next_position(self) -> int:
+        return self._log.head + len(self.entries) + 1
+
+
+def _joined(held: Held, sent: Held) -> Held:
+    """A waiting row, with whatever its label brought along."""
+    timed = held if sent.ts is None else sent
+    weight = held.weight if sent.weight == 1 else sent.weight
+    return Held(held.id, sent.x or held.x, timed.ts, timed.dated, sent.series or held.series, weight)
+
+
+def _labelled(rows: Rows) -> range | list[int]:
+    labels = listed(rows.y, rows.size)
+    return (
+        [at for at, label in enumerate(labels) if label is not None] if None in labels else range(rows.size)
+    )

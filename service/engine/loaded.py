@@ -1,0 +1,172 @@
+"""A state in memory, which learns in steps so that predictions get in between."""
+
+import asyncio
+import time
+from collections.abc import Callable, Iterable
+from contextlib import AbstractAsyncContextManager
+from typing import TypeVar
+
+import numpy as np
+from sqlalchemy import Connection
+
+from driftline.models.errors import DriftlineError
+from driftline.models.fits import Fit
+from driftline.service.engine.runtime import Runtime, ended, logger
+from driftline.service.engine.state import Effect, State, Steps
+from driftline.service.store import checkpoints, journal, pickled
+from driftline.service.store.catalog import Log
+from driftline.service.store.entry import Entry
+
+Result = TypeVar("Result")
+
+TURN_S = 0.003  # learning goes on for this long before it lets a waiting reader in
+LONGEST_TURN_S = 0.1
+REPLAY_S = 1.5  # a checkpoint is due when a restart would spend this long on learning again,
+SAVING_SHARE = 0.05  # unless checkpoints would take more than this share of the time
+REPLAY_ENTRIES = 20_000
+
+
+class Stale(Exception):
+    """Retention has dropped entries that this state has not seen."""
+
+
+class Loaded:
+    """One task at a time may call `learn`. Any number may `read`."""
+
+    def __init__(self, runtime: Runtime, id: int, state: State, log: Log) -> None:
+        self.id, self.state, self.epoch = id, state, log.epoch
+        self.broken = False
+        self.errors: dict[int, float] = {}  # on batches that came after the checkpoint
+        self.saved_at = self._tried_at = state.position
+        self._runtime = runtime
+        self._floor = 0 if state.position else log.trimmed  # a fresh start makes do with what is kept
+        self._lock = asyncio.Lock()
+        self._readers = 0
+        self._unsaved_s = self._saving_s = 0.0
+        state.ensemble.membership.fits.run_on(runtime.fitter.of(id))
+
+    async def read(self, look: Callable[[State], Result], *, quick: bool = False) -> Result:
+        """Look at the state while it is whole. What is `quick` is not worth the hop to a thread."""
+        if not quick:
+            return await self._runtime.uninterrupted(self._read_in_thread(look))
+        await self._enter()
+        try:
+            return look(self.state)
+        finally:
+            self._lock.release()
+
+    async def next_page(self, log: Log, until: int) -> journal.Page:
+        def fetch(connection: Connection) -> tuple[journal.Page, int]:
+            # In this order, so that a page with batches missing is always found out.
+            page = journal.page(connection, log.id, self.state.position, until)
+            return page, journal.trimmed(connection, log.id)
+
+        page, trimmed = await self._runtime.read(fetch)
+        if trimmed > max(self.state.position, self._floor):
+            raise Stale
+        return page
+
+    async def learn(self, log: Log, entries: Iterable[Entry], last: int) -> dict[int, Effect]:
+        """Apply the entries up to position `last`. If that fails, the state is `broken` for good."""
+        began, effects = time.perf_counter(), dict[int, Effect]()
+        steps = self._steps(log, entries, effects)
+        try:
+            while True:
+                async with self._lock:
+                    done, fit = await self._runtime.compute(self._take_turn, steps)
+                if done:
+                    break
+                if fit and fit.future:
+                    await ended(fit.future)
+        except BaseException:
+            self.broken = True
+            raise
+        self.state.position = last
+        self._unsaved_s += time.perf_counter() - began
+        return effects
+
+    @property
+    def unsaved(self) -> bool:
+        return self.state.position > self.saved_at and not self.broken
+
+    @property
+    def save_due(self) -> bool:
+        costly = self._unsaved_s > max(REPLAY_S, self._saving_s / SAVING_SHARE)
+        return self.unsaved and (costly or self.state.position - self._tried_at > REPLAY_ENTRIES)
+
+    def owe(self, seconds: float) -> None:
+        """Count work that a replay would repeat, though learning did not wait for it."""
+        self._unsaved_s += seconds
+
+    async def save(self, log: Log, pause: AbstractAsyncContextManager) -> None:
+        """Write a checkpoint. Learning stops under `pause` while changed pages are copied, and
+        predictions only while the objects around the arrays are pickled. Failing costs no row."""
+        self._unsaved_s, self._tried_at = 0.0, self.state.position
+        try:
+            await self._save(log, pause)
+        except Exception as error:
+            expected = isinstance(error, DriftlineError)
+            logger.warning("A checkpoint was not written: %s", error, exc_info=not expected)
+
+    async def _save(self, log: Log, pause: AbstractAsyncContextManager) -> None:
+        runtime = self._runtime
+        async with runtime.claim(-self.id) as mine:
+            if not mine:
+                return
+            stored = await runtime.read(checkpoints.stored_pages, self.id)
+            async with pause:
+                if self.broken:
+                    return
+                began, position, errors = time.perf_counter(), self.state.position, dict(self.errors)
+                lists, pages = await runtime.compute(pickled.cut, await self.read(_dump), stored)
+            checkpoint = checkpoints.Checkpoint(position, self.epoch, lists, pages, errors)
+            await runtime.blocking(checkpoints.save, runtime.catalog, log.id, self.id, checkpoint, stored)
+        self.saved_at, self._saving_s = position, time.perf_counter() - began
+        for at in errors:
+            self.errors.pop(at, None)
+
+    def drop(self) -> None:
+        """Stop the fits of a state that will not learn again."""
+        self.broken = True
+        for fit in self.state.ensemble.membership.fits:
+            if fit.future:
+                fit.future.cancel()
+
+    async def _enter(self) -> None:
+        self._readers += 1
+        try:
+            await self._lock.acquire()
+        finally:
+            self._readers -= 1
+
+    async def _read_in_thread(self, look: Callable[[State], Result]) -> Result:
+        await self._enter()
+        try:
+            return await self._runtime.compute(look, self.state)
+        finally:
+            self._lock.release()
+
+    def _steps(self, log: Log, entries: Iterable[Entry], effects: dict[int, Effect]) -> Steps:
+        yield from self.state.following(entries, log.record(self.id), log.schema, effects)
+        for position, effect in effects.items():
+            if (error := _mean_error(effect)) is not None:
+                self.errors[position] = error
+
+    def _take_turn(self, steps: Steps) -> tuple[bool, Fit | None]:
+        """Whether the steps are at their end, and else the fit that they wait for, if any."""
+        began = time.perf_counter()
+        for fit in steps:
+            if fit or time.perf_counter() - began > (TURN_S if self._readers else LONGEST_TURN_S):
+                return False, fit
+        return True, None
+
+
+def _dump(state: State) -> pickled.Pickled:
+    members = {f"member {seat.id}": seat.model for seat in state.ensemble.membership.roster}
+    return pickled.dump(members | {"ensemble": state})
+
+
+def _mean_error(effect: Effect) -> float | None:
+    errors = [error for learned, which in effect.learned for error in learned.errors[which].tolist()]
+    scored = [error for error in errors if error < np.inf]
+    return sum(error / len(scored) for error in scored) if scored else None

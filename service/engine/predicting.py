@@ -1,0 +1,184 @@
+"""Predictions. Those that arrive together and ask alike are answered by one learner call."""
+
+import asyncio
+import time
+from collections import defaultdict
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from driftline.models.errors import DriftlineError, LimitExceeded
+from driftline.models.predictions import Predictions, Query
+from driftline.models.rows import Rows
+from driftline.models.settings import Limits, Settings
+from driftline.models.times import read_time
+from driftline.service.engine.admission import as_sent, settings_of
+from driftline.service.engine.batcher import Batcher
+from driftline.service.engine.late_labels import LateLabels
+from driftline.service.engine.loaded import Loaded
+from driftline.service.engine.observing import cells
+from driftline.service.engine.replies import Answer
+from driftline.service.engine.residents import Residents
+from driftline.service.engine.runtime import Runtime, logger
+from driftline.service.engine.state import State, shape
+from driftline.service.store.catalog import Log, Record
+
+QUICK_S = 0.004  # a call that is expected to take less runs on the event loop
+QUICK_CELLS = 4096
+CLONE_WAIT_S = 0.25
+_NAMED = 10
+
+# A query as admitted, and the answer to it.
+Answered = tuple[Query, Answer]
+
+
+class Predictor:
+    def __init__(self, runtime: Runtime, residents: Residents, late_labels: LateLabels) -> None:
+        self._runtime, self._residents, self._late_labels = runtime, residents, late_labels
+        self._is_quick = WeakKeyDictionary[Loaded, bool]()
+        self.queues = Batcher[Query, tuple[Log, Record, Answered]](runtime, self._handle)
+
+    async def predict(self, name: str, query: Query) -> Answer:
+        size = QUICK_CELLS if query.rows is None else cells(query.rows)
+        log, record, (admitted, answer) = await self.queues.submit(name, query, size)
+        if not admitted.remember:
+            return answer
+        if not record.leads:
+            answer.warnings.append(
+                f"This is a clone, so ids wait for no label: predict at {log.leader.name!r}."
+            )
+            return answer
+        assert admitted.rows is not None
+        served = {record.id: answer.predictions.served}
+        for other in log.records:
+            if other is not record and (said := await self._ask_clone(log, other, admitted)):
+                served[other.id] = said.served
+        await self._late_labels.hold(log, admitted.rows, served)
+        return answer
+
+    async def _handle(
+        self, name: str, queries: list[Query]
+    ) -> list[tuple[Log, Record, Answered] | Exception]:
+        log, record = await self._runtime.find(name)
+        loaded = await self._residents.use(log, record).current(log)
+        small = (
+            sum(QUICK_CELLS + 1 if query.rows is None else cells(query.rows) for query in queries)
+            <= QUICK_CELLS
+        )
+
+        def answer(state: State) -> list[Answered | Exception]:
+            began = time.thread_time()
+            answers = _answer_all(state, log, record, queries, self._runtime.limits)
+            if small:
+                self._is_quick[loaded] = time.thread_time() - began < QUICK_S
+            return answers
+
+        answers = await loaded.read(answer, quick=small and self._is_quick.get(loaded, False))
+        return [each if isinstance(each, Exception) else (log, record, each) for each in answers]
+
+    async def _ask_clone(self, log: Log, clone: Record, query: Query) -> Predictions | None:
+        """What a clone would have served, so that the late label scores both alike."""
+        resident = self._residents.use(log, clone)
+        following = resident.follow(log)
+        if resident.loaded is None:
+            return None
+        await asyncio.wait([following], timeout=CLONE_WAIT_S)
+        if loaded := resident.loaded:
+            try:
+                return await loaded.read(lambda state: _ask(state, Query(query.rows, remember=True)))
+            except Exception as error:  # an experiment must not fail the ensemble that serves
+                logger.warning("The clone %r gave no prediction: %s", clone.name, error)
+        return None
+
+
+def _answer_all(
+    state: State, log: Log, record: Record, queries: list[Query], limits: Limits
+) -> list[Answered | Exception]:
+    settings, results = settings_of(log), dict[int, Any]()
+    if record.settings.timezone != settings.timezone:
+        settings = settings.model_copy(update={"timezone": record.settings.timezone})
+    admitted, alike = dict[int, Query](), defaultdict[Any, list[int]](list)
+    for at, query in enumerate(queries):
+        try:
+            query = admitted[at] = _admit(state, log, settings, query, limits)
+        except DriftlineError as error:
+            results[at] = error
+            continue
+        joins = query.rows and query.horizon is None and query.series is None and query.start is None
+        key = (query.levels, query.explain, query.remember, shape(query.rows)) if query.rows and joins else at
+        alike[key].append(at)
+    for group in alike.values():
+        results.update(zip(group, _ask_together(state, [admitted[at] for at in group]), strict=True))
+    relied_on: list[str] | None = None
+    for at, query in admitted.items():
+        if isinstance(results[at], Predictions):
+            warnings, loose = [], queries[at].rows
+            if loose and query.rows and (unknown := log.schema.unknown(loose)):
+                warnings.append(f"These features were never learned from, and are ignored: {_some(unknown)}.")
+            if query.rows and not query.rows.x.keys() >= log.schema.features.keys():
+                relied_on = state.ensemble.learner.relied_on() if relied_on is None else relied_on
+                if absent := [name for name in relied_on if name not in query.rows.x]:
+                    warnings.append(f"The ensemble relies on features that are missing: {_some(absent)}.")
+            results[at] = query, Answer(results[at], warnings, log.schema.dated, settings.timezone)
+    return [results[at] for at in range(len(queries))]
+
+
+def _admit(state: State, log: Log, settings: Settings, query: Query, limits: Limits) -> Query:
+    _check_size(state, query, limits)
+    if query.start is not None:
+        query = replace(query, start=read_time(query.start, log.schema.clock, settings.timezone, "start"))
+    if query.rows is None:
+        return query
+    # A feature that is new here is kept with a waiting row, and learned when its label comes.
+    waits = query.rows.id is not None
+    _, rows = log.schema.admit(query.rows, settings, limits, learning=False, keep_unknown=waits)
+    return replace(query, rows=as_sent(query.rows, rows), remember=rows.id is not None)
+
+
+def _check_size(state: State, query: Query, limits: Limits) -> None:
+    ensemble = state.ensemble
+    if query.rows is not None:
+        size = query.rows.size
+    else:
+        series = ensemble.learner.series(0, 0)[0] if query.series is None else len(query.series)
+        if (size := (query.horizon or 0) * series) > limits.rows:
+            raise LimitExceeded(
+                f"A horizon of {query.horizon:,} for {series:,} series makes {size:,} predictions; "
+                f"the limit is {limits.rows:,}. Ask for fewer series at a time."
+            )
+    votes = 4 * len(ensemble.membership.roster) if query.explain else 0
+    if (
+        values := size * (len(ensemble.learner.classes or ()) + 2 * len(query.levels) + votes)
+    ) > limits.cells:
+        raise LimitExceeded(
+            f"The reply would hold {values:,} values; the limit is {limits.cells:,} cells. "
+            "Ask for fewer predictions at a time."
+        )
+
+
+def _ask_together(state: State, queries: list[Query]) -> list[Predictions | Exception]:
+    if len(queries) > 1:
+        parts = [query.rows for query in queries if query.rows]
+        with suppress(Exception):  # then each is asked alone, and gets its own error
+            together, start, answers = _ask(state, replace(queries[0], rows=Rows.join(parts))), 0, []
+            for rows in parts:
+                answers.append(together.take(slice(start, start := start + rows.size)))
+            return [*answers]
+    alone: list[Predictions | Exception] = []
+    for query in queries:
+        try:
+            alone.append(_ask(state, query))
+        except Exception as error:
+            alone.append(error)
+    return alone
+
+
+def _ask(state: State, query: Query) -> Predictions:
+    rows = None if query.rows is None else state.conformed(query.rows)
+    return state.ensemble.predict(replace(query, rows=rows))
+
+
+def _some(names: list[str]) -> str:
+    more = f" and {len(names) - _NAMED:,} more" if len(names) > _NAMED else ""
+    return ", ".join(repr(str(name)[:80]) for name in names[:_NAMED]) + more

@@ -1,0 +1,113 @@
+"""An ensemble as a function of its log. This is what a checkpoint holds."""
+
+from collections.abc import Generator, Iterable
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from driftline.models import changes, columns
+from driftline.models.fits import Fit
+from driftline.models.live import Learned, LiveEnsemble
+from driftline.models.rows import Column, Rows
+from driftline.models.schema import Schema
+from driftline.service.store.catalog import Record
+from driftline.service.store.entry import Batch, Entry, unpack_served
+
+Steps = Generator[Fit | None, None, None]
+
+
+@dataclass(slots=True)
+class Effect:
+    """What an entry did: the member that a change concerned, or what each run of a batch taught."""
+
+    member: str | None = None
+    learned: list[tuple[Learned, slice]] = field(default_factory=list)
+
+
+class State:
+    """A live ensemble that has seen its log up to `position`."""
+
+    def __init__(self, record: Record) -> None:
+        self.ensemble = LiveEnsemble(record.initial)
+        self.position = 0
+        # The last row whose late label was scored against another ensemble's prediction, but not this one's.
+        self.excused_until = 0
+        # Its own, since a clone may read numbers as codes, and the schema changes when a batch is taken back.
+        self._is_category: dict[str, bool] = {}
+
+    def following(
+        self, entries: Iterable[Entry], record: Record, schema: Schema, effects: dict[int, Effect]
+    ) -> Steps:
+        """Apply entries in order, and note their effects by position. Neighbours are learned in one call."""
+        run: list[tuple[Effect, Rows]] = []
+        for entry in entries:
+            effect = effects[entry.position] = Effect()
+            if not isinstance(batch := entry.content, Batch):
+                if concerns(entry, record):
+                    yield from self._learning(run)
+                    effect.member = yield from self.ensemble.applying(batch)
+                continue
+            self._note_features(batch.rows, record, schema)
+            rows = self.conformed(batch.rows)
+            for which, corrects in batch.runs():
+                part = rows.take(which) if batch.corrections else rows
+                if corrects or (run and shape(part) != shape(run[0][1])):
+                    yield from self._learning(run)
+                if corrects:
+                    self.ensemble.correct(replace(part, served=None))
+                    yield None
+                else:
+                    run.append((effect, self._own_served(part, record.id, run)))
+        yield from self._learning(run)
+
+    def conformed(self, rows: Rows) -> Rows:
+        """Admitted or logged rows, with each feature of the type that this ensemble knows it by."""
+        x: dict[str, Column] = {}
+        for name, column in rows.x.items():
+            if self._is_category.get(name):
+                x[name] = columns.texts(column, name)
+            elif name in self._is_category:
+                x[name] = column if isinstance(column, np.ndarray) else _numbers(column)
+        return replace(rows, x=x)
+
+    def _note_features(self, rows: Rows, record: Record, schema: Schema) -> None:
+        for name in rows.x:
+            if name not in self._is_category:
+                is_category = schema.features.get(name) == "category" or name in record.initial.categorical
+                self._is_category[name] = is_category
+
+    def _own_served(self, rows: Rows, id: int, run: list[tuple[Effect, Rows]]) -> Rows:
+        if rows.served is None:
+            return rows
+        said = [unpack_served(served) for served in rows.served]
+        if any(by_ensemble and id not in by_ensemble for by_ensemble in said):
+            self.excused_until = self.ensemble.rows + sum(part.size for _, part in run) + rows.size
+        own = [by_ensemble.get(id) for by_ensemble in said]
+        return replace(rows, served=own if any(own) else None)
+
+    def _learning(self, run: list[tuple[Effect, Rows]]) -> Steps:
+        if not run:
+            return
+        learned, start = (yield from self.ensemble.learning(Rows.join([rows for _, rows in run]))), 0
+        for effect, rows in run:
+            effect.learned.append((learned, slice(start, start + rows.size)))
+            start += rows.size
+        run.clear()
+
+
+def shape(rows: Rows) -> tuple[Any, ...]:
+    """Rows of one shape are joined without padding, so sparse requests do not make one wide table."""
+    return rows.ts is None, rows.series is None, rows.dated, *rows.x
+
+
+def concerns(entry: Entry, record: Record) -> bool:
+    if entry.ensemble_id is None or entry.ensemble_id == record.id:
+        return True
+    # A clone starts from its source's latest settings, so it repeats only the changes of members.
+    inherited = entry.position <= record.lineage.get(entry.ensemble_id, 0)
+    return inherited and not isinstance(entry.content, changes.Configure)
+
+
+def _numbers(column: list[Any]) -> Column:
+    return np.array([None if isinstance(value, str) else value for value in column], np.float64)

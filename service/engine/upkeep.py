@@ -1,0 +1,66 @@
+"""What happens with no request: following other replicas, expiry, retention and unloading."""
+
+import asyncio
+import time
+from contextlib import suppress
+
+from driftline.service.engine import retention
+from driftline.service.engine.late_labels import LateLabels
+from driftline.service.engine.residents import Family, Residents
+from driftline.service.engine.runtime import Runtime
+from driftline.service.store.database import chunks
+from driftline.service.store.errors import Unavailable
+
+TICK_S = 0.5
+SWEEP_S = 30
+
+
+class Upkeep:
+    def __init__(self, runtime: Runtime, residents: Residents, late_labels: LateLabels) -> None:
+        self._runtime, self._residents, self._late_labels = runtime, residents, late_labels
+
+    async def run(self) -> None:
+        while True:
+            await asyncio.sleep(TICK_S)
+            with suppress(Unavailable):
+                await self._tick()
+
+    async def _tick(self) -> None:
+        runtime, options = self._runtime, self._runtime.options
+        families = sorted(self._residents, key=lambda family: -family.used)
+        logs = {family.log.id: log for family in families if (log := runtime.catalog.known(family.log.id))}
+        for ids in chunks([family.log.id for family in families if family.log.id not in logs]):
+            logs |= await runtime.blocking(runtime.catalog.heads, list(ids))
+        for rank, family in enumerate(families):
+            if (log := logs.get(family.log.id)) is None:
+                self._residents.forget(family.log.id, None)
+            elif family.upkeep is None or family.upkeep.done():
+                family.log = log
+                leaving = rank >= options.max_loaded or time.monotonic() - family.used > options.idle_s
+                family.upkeep = runtime.spawn(self._tend(family, leaving))
+
+    async def _tend(self, family: Family, leaving: bool) -> None:
+        log = await self._runtime.refreshed(family.log) if self._has_strays(family) else family.log
+        self._residents.forget(log.id, log)
+        if leaving:
+            await self._residents.unload(family)
+            return
+        for record in log.records:
+            resident = self._residents.of(family, record)
+            resident.tend(log)
+            loaded = resident.loaded
+            if loaded and (loaded.state.position < log.head or loaded.epoch < log.epoch):
+                resident.follow(log)
+        settings = log.leader.settings
+        if settings.label_after:
+            await self._late_labels.apply_default(log, None)
+        if time.monotonic() - family.swept > SWEEP_S:
+            family.swept = time.monotonic()
+            await self._late_labels.expire(log)
+        if settings.retention and family.retained != (log.head, settings.retention):
+            family.retained = log.head, settings.retention
+            await retention.trim(self._runtime, self._residents, family)
+
+    def _has_strays(self, family: Family) -> bool:
+        """Whether some resident was deleted, or else is a clone that is newer than `family.log`."""
+        return not family.residents.keys() <= {record.id for record in family.log.records}

@@ -1,0 +1,142 @@
+"""Rows go to disk whole or not at all, once, and in order."""
+
+import numpy as np
+import pytest
+
+from driftline.models.errors import Conflict, InvalidInput, LimitExceeded, NotFound
+from driftline.models.live import LiveEnsemble
+from driftline.models.predictions import Query
+from driftline.models.records import rows_from
+from driftline.models.schema import Schema
+from driftline.models.settings import Limits, Settings
+from driftline.service.store.errors import Overloaded
+from tests.engine.driver import SMALL, plane, sql
+
+
+def test_the_first_rows_create_an_ensemble_and_refused_ones_do_not(engine):
+    with pytest.raises(InvalidInput, match="row 2"):
+        engine.observe("e", [{"x": {"a": 1}, "y": "cat"}, {"x": {"a": "high"}, "y": "dog"}])
+    with pytest.raises(NotFound):
+        engine.observe("e", [{"id": "never predicted", "y": "cat"}])
+    assert engine.ensembles()["total"] == 0
+
+    first, second = (engine.observe("e", [{"x": {"a": 1}, "y": "cat"}, {"x": {"a": 2}}]) for _ in range(2))
+    assert (first.created, first.task, first.accepted, first.unlabelled) == (True, "classification", 1, 1)
+    assert (second.created, second.rows, second.batch) == (False, 2, first.batch + 1)
+    assert engine.predict("e", [{"x": {"a": 1}}]).predictions.values() == ["cat"]
+
+
+def test_a_mistyped_name_makes_nothing_without_auto_create(sqlite_url, start):
+    engine = start(sqlite_url, auto_create=False)
+    with pytest.raises(NotFound, match="POST /admin/ensembles"):
+        engine.observe("typo", plane(1))
+
+
+def test_names_and_tasks_are_checked(engine):
+    engine.create("e")
+    with pytest.raises(Conflict, match="already"):
+        engine.create("e")
+    with pytest.raises(Conflict, match="no row"):
+        engine.predict("e", plane(1))
+    with pytest.raises(InvalidInput, match="task is regression"):
+        engine.observe("e", plane(1), task="regression")
+    with pytest.raises(InvalidInput, match="letters"):
+        engine.observe("a\0b", plane(1))
+    with pytest.raises(NotFound):
+        engine.predict("a\0b", plane(1))
+
+
+def test_the_engine_predicts_as_the_models_do_alone(engine):
+    settings, limits = Settings(task="classification", **SMALL), Limits()
+    schema, rows = Schema("classification").admit(
+        rows_from(plane(350), limits), settings, limits, learning=True
+    )
+    alone = LiveEnsemble(settings)
+    expected = alone.learn(rows).predictions
+
+    engine.create("e")
+    said = [engine.observe("e", plane(350)[at : at + 70], predictions=True) for at in range(0, 350, 70)]
+    assert [y for receipt in said for y in receipt.predictions.values()] == expected.values()
+    _, asked = schema.admit(rows_from(plane(20, 99), limits), settings, limits, learning=False)
+    np.testing.assert_allclose(engine.opinion("e"), alone.predict(Query(asked)).probabilities, atol=1e-8)
+
+
+def test_requests_that_arrive_together_share_a_commit_and_keep_their_own_replies(engine):
+    rows, bad = plane(60, ids="r"), [{"x": {"a": "text", "new": 1}, "y": "odd"}]
+    for name in ("together", "apart"):
+        engine.create(name)
+        engine.observe(name, rows[:20])
+    requests = [[row] for row in rows[20:]] + [bad, [rows[30]]]
+    *receipts, refusal, retry = engine.together(
+        *(engine.observing("together", request, predictions=True) for request in requests)
+    )
+    apart = engine.observe("apart", rows[20:], predictions=True)
+
+    assert isinstance(refusal, InvalidInput) and (retry.duplicates, retry.batch) == (1, None)
+    assert [receipt.rows for receipt in receipts] == list(range(21, 61))
+    assert [receipt.predictions.values()[0] for receipt in receipts] == apart.predictions.values()
+    assert engine.opinion("together") == engine.opinion("apart")
+    assert engine.describe("together")["features"] == {"a": "number", "b": "number"}
+    assert len({batch["received"] for batch in engine.batches("together")}) == 2
+
+
+def test_questions_that_arrive_together_get_their_own_answers(engine):
+    engine.create("e")
+    engine.observe("e", plane(200))
+    questions = [[row] for row in plane(10, 1)] + [plane(3, 2), [{"x": {"a": 1}}], [{"x": {"a": "text"}}]]
+    *answers, refusal = engine.together(*(engine.predicting("e", rows) for rows in questions))
+    assert isinstance(refusal, InvalidInput)
+    for rows, answer in zip(questions, answers, strict=False):
+        np.testing.assert_allclose(
+            answer.predictions.probabilities, engine.predict("e", rows).predictions.probabilities
+        )
+
+
+def test_warnings_name_unknown_and_missing_features(engine):
+    engine.create("e")
+    engine.observe("e", plane(300))
+    assert engine.predict("e", plane(1)).warnings == []
+    unknown, missing = engine.predict("e", [{"x": {"a": 1, "B": 2}}]).warnings
+    assert "'B'" in unknown and "'b'" in missing
+
+
+def test_predictions_line_up_with_a_request_of_which_only_some_rows_are_learned(engine):
+    rows = plane(104, ids="r")
+    engine.create("e")
+    engine.observe("e", rows[:100])
+    mixed = [rows[0], rows[100], {"x": {"a": 1}}, rows[1] | {"y": "other"}, rows[101], {"id": "?", "y": "up"}]
+    receipt = engine.observe("e", mixed, predictions=True)
+    assert [y is not None for y in receipt.predictions.values()] == [False, True, False, False, True, False]
+    assert (receipt.accepted, receipt.duplicates, receipt.corrected, receipt.unmatched) == (2, 1, 1, ["?"])
+
+
+def test_odd_text_is_stored_as_it_is(database_url, start):
+    odd = ["nul\0inside", "x" * 500, "x" * 499 + "y", "小", "'; DROP TABLE driftline_logs; --", ""]
+    rows = [{"id": text, "series": text, "x": {text: text}, "y": text} for text in odd]
+    first = start(database_url)
+    first.create("e", categorical=odd)
+    first.observe("e", rows)
+    first.close()
+    sql(database_url, "DELETE FROM driftline_checkpoints")
+    second = start(database_url)
+    assert second.observe("e", rows).duplicates == len(odd)
+    described = second.describe("e")
+    assert described["classes"] == described["categorical"] == odd and set(described["features"]) == set(odd)
+
+
+def test_a_full_queue_refuses_at_once_and_takes_nothing(sqlite_url, start):
+    engine = start(sqlite_url, max_queued=5)
+    engine.create("e")
+    results = engine.together(*(engine.observing("e", [row]) for row in plane(8)))
+    assert [isinstance(result, Overloaded) for result in results] == [False] * 5 + [True] * 3
+    assert engine.observe("e", plane(1)).rows == 6
+
+
+def test_the_number_of_series_is_limited_across_requests(sqlite_url, start):
+    engine = start(sqlite_url, limits=Limits(series=3))
+    engine.create("e")
+    rows = [row | {"ts": 1, "series": f"s{at}"} for at, row in enumerate(plane(4))]
+    engine.observe("e", rows[:2])
+    taken, refused = engine.together(engine.observing("e", rows[2:3]), engine.observing("e", rows[3:]))
+    assert taken.rows == 3 and isinstance(refused, LimitExceeded)
+    assert engine.observe("e", rows[:3]).rows == 6
