@@ -29,7 +29,7 @@ def rows_from(records: Sequence[Any], limits: Limits) -> Rows:
         )
     columns: dict[str, Any] = {key: [row.get(key) for row in records] for key in keys}
     if "x" in columns:
-        features = [{} if x is None else x for x in columns["x"]]
+        features: list[Any] = [{} if x is None else x for x in columns["x"]]
         _check_mappings(features, "x is {}, but must be an object of features by name")
         columns["x"] = _transposed(features, limits)
     return Rows(len(records), **columns)

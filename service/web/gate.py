@@ -7,7 +7,7 @@ middleware, routing and dependencies costs more than a prediction does.
 import asyncio
 import logging
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 
 from fastapi import FastAPI
@@ -41,7 +41,7 @@ class Gate:
     def __init__(
         self,
         api: FastAPI,
-        lean: dict[str, Callable[[Request], Awaitable[Response]]],
+        lean: Mapping[str, Callable[[Request], Awaitable[Response]]],
         config: Config,
         ready: asyncio.Event,
     ) -> None:
