@@ -23,6 +23,7 @@ from driftline.service.routes import (
     members,
     observations,
     predict,
+    preview,
     scores,
     status,
 )
@@ -61,7 +62,11 @@ def create_app(config: Config) -> ASGIApp:
 
     api = create_api(lifespan=lifespan)
     api.state.engine, api.state.ready = engine, ready
-    lean = {"/observations": observations.observe, "/predict": predict.predict}
+    lean = {
+        "/observations": observations.observe,
+        "/predict": predict.predict,
+        "/files/preview": preview.preview_file,
+    }
     return Gate(api, lean, config, ready)
 
 
@@ -78,7 +83,7 @@ def create_api(**options: Any) -> FastAPI:
         swagger_ui_parameters={"tryItOutEnabled": True, "defaultModelsExpandDepth": 0, "validatorUrl": None},
         **options,
     )
-    for module in (observations, predict, ensembles, members, scores, history, clones, status):
+    for module in (observations, predict, preview, ensembles, members, scores, history, clones, status):
         api.include_router(module.router)
     openapi.complete(api)
     return api

@@ -106,6 +106,12 @@ async def configure_ensemble(
     return Reply(await engine.configure(name, settings))
 
 
+@router.post(f"{ENSEMBLE}/resume", response_model=Ensemble)
+async def resume_ensemble(name: Name, engine: EngineDep) -> Reply:
+    """Try again to load an ensemble that was set aside because an entry of its log could not be learned."""
+    return Reply(await engine.resume(name))
+
+
 @router.delete(ENSEMBLE, status_code=204)
 async def delete_ensemble(name: Name, engine: EngineDep) -> None:
     """Delete it with all its rows. This cannot be undone."""

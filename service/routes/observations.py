@@ -85,7 +85,7 @@ EXAMPLES = {
 @router.post(
     "/observations",
     response_model=Receipt,
-    openapi_extra=row_operation(Observations, ObserveQuery, EXAMPLES, "links,y\n0,ham\n9,spam\n"),
+    openapi_extra=row_operation(ObserveQuery, "links,y\n0,ham\n9,spam\n", Observations, EXAMPLES),
 )
 async def observe(request: Request) -> Reply:
     """Learn from labelled rows. The first request for a name creates the ensemble.

@@ -105,7 +105,7 @@ EXAMPLES = {
 @router.post(
     "/predict",
     response_model=Answer,
-    openapi_extra=row_operation(Question, PredictQuery, EXAMPLES, "links\n2\n11\n"),
+    openapi_extra=row_operation(PredictQuery, "links\n2\n11\n", Question, EXAMPLES),
 )
 async def predict(request: Request) -> Reply:
     """Predict rows, or forecast a horizon. This changes no model.

@@ -14,7 +14,7 @@ from starlette.exceptions import HTTPException
 from driftline.models.errors import InvalidInput
 from driftline.service.config import Config, variable
 
-ROW_PATHS = frozenset({"/observations", "/predict"})
+ROW_PATHS = frozenset({"/observations", "/predict", "/files/preview"})
 # These hold no data. Whatever is not listed needs the admin key.
 _PUBLIC = re.compile(r"/|/openapi\.json|/favicon\.ico|/(health|docs|dashboard)(/.*)?")
 _LOCAL_HOST = re.compile(rb"(localhost|127(\.[0-9]{1,3}){3}|\[::1\])(:[0-9]+)?", re.IGNORECASE)

@@ -1,6 +1,6 @@
 """The one way in: access, the body, the route, and then the record of what happened.
 
-It is bare ASGI, and calls the two routes for rows itself, because FastAPI's own path through
+It is bare ASGI, and calls the routes that take rows itself, because FastAPI's own path through
 middleware, routing and dependencies costs more than a prediction does.
 """
 

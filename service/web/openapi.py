@@ -17,22 +17,25 @@ _COMPONENT = "#/components/schemas/{model}"
 
 
 def row_operation(
-    body: type[BaseModel], query: type[BaseModel], examples: dict[str, Any], csv: str
+    query: type[BaseModel],
+    csv: str,
+    body: type[BaseModel] | None = None,
+    examples: dict[str, Any] | None = None,
 ) -> dict[str, Any]:
-    """The `openapi_extra` of a route that reads its own query and body."""
+    """`openapi_extra` for a route that reads its own query and body: a file, or JSON if `body` is given."""
     parameters = {
         name: {"name": name, "in": "query", "description": schema.pop("description", ""), "schema": schema}
         for model in (FileOptions, query)
         for name, schema in model.model_json_schema()["properties"].items()
     }
-    content: dict[str, Any] = {
-        documents.MEDIA_TYPE: {
+    content: dict[str, Any] = {}
+    if body and examples:
+        content[documents.MEDIA_TYPE] = {
             "schema": body.model_json_schema(ref_template=_COMPONENT),
             "examples": {name: {"value": value} for name, value in examples.items()},
-        },
-        **{kind: {"schema": {"type": "string", "format": "binary"}} for kind in sorted(MEDIA_TYPES)},
-        "text/csv": {"schema": {"type": "string"}, "example": csv},
-    }
+        }
+    content |= {kind: {"schema": {"type": "string", "format": "binary"}} for kind in MEDIA_TYPES}
+    content["text/csv"] = {"schema": {"type": "string"}, "example": csv}
     own_first = sorted(parameters.values(), key=lambda parameter: parameter["name"] not in query.model_fields)
     return {"parameters": own_first, "requestBody": {"required": True, "content": content}}
 

@@ -17,16 +17,11 @@ def run_examples(service, *, but):
             ]
             url = path.format(**{p["name"]: p["examples"]["example"]["value"] for p in in_path})
             content = operation.get("requestBody", {}).get("content", {})
-            requests = (
-                [{"json": e["value"]} for e in content["application/json"]["examples"].values()]
-                if content
-                else [{}]
-            )
-            if "text/csv" in content:
-                requests.append(
-                    {"content": content["text/csv"]["example"], "headers": {"Content-Type": "text/csv"}}
-                )
-            for request in requests:
+            examples = content.get("application/json", {}).get("examples", {})
+            requests = [{"json": example["value"]} for example in examples.values()]
+            if csv := content.get("text/csv"):
+                requests.append({"content": csv["example"], "headers": {"Content-Type": "text/csv"}})
+            for request in requests if content else [{}]:
                 reply = service.http.request(method, url, **request)
                 assert reply.is_success and str(reply.status_code) in operation["responses"], (
                     url,

@@ -1,0 +1,36 @@
+"""`POST /files/preview`."""
+
+from typing import Any
+
+from fastapi import APIRouter, Request
+from starlette.exceptions import HTTPException
+
+from driftline.models.kinds import Params
+from driftline.service.files import MEDIA_TYPES, FileOptions
+from driftline.service.routes import row_bodies
+from driftline.service.web.bodies import off_loop
+from driftline.service.web.documents import Reply
+from driftline.service.web.openapi import row_operation
+
+router = APIRouter(tags=["Learn and predict"])
+
+
+@router.post(
+    "/files/preview",
+    response_model=dict[str, Any],
+    openapi_extra=row_operation(Params, "day;units\n30.04.2026;41\n01.05.2026;44\n"),
+)
+async def preview_file(request: Request) -> Reply:
+    """A file's `columns`, its `first_rows` and a `guess` at their roles. Nothing is learned or kept."""
+    received, limits = request.scope["received"], request.app.state.engine.options.limits
+    if received.media_type not in MEDIA_TYPES:
+        raise HTTPException(415, "The body must be a file: add the header -H 'Content-Type: text/csv'.")
+    _, for_file = row_bodies.split_query(Params, request, as_json=False)
+    options = row_bodies.validated(FileOptions, for_file, "query")
+
+    def look() -> dict[str, Any]:
+        from driftline.service.files.preview import preview  # loads the reader's libraries on first use
+
+        return preview(received.body, received.media_type, options, limits)
+
+    return Reply(await off_loop(True, look))
