@@ -1,8 +1,11 @@
 """The `driftline` command. Only the module of the command that was asked for is imported."""
 
 import argparse
+import io
 import json
 import os
+import re
+import shlex
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -10,6 +13,13 @@ from importlib import import_module
 # Command: (module in `commands`, summary). A module imports what is slow to load inside `run`.
 COMMANDS = {
     "serve": ("serve", "Start the service"),
+    "demo": ("demo", "Watch an ensemble follow a stream that drifts"),
+    "forecast": ("forecast", "Forecast the series in a file, with no server"),
+    "backtest": ("backtest", "Measure the error on a file's history, with no server"),
+    "feed": ("feed", "Teach an ensemble from a file of any size"),
+    "predict": ("predict", "Ask an ensemble about a file's rows, or for a forecast"),
+    "ensembles": ("ensembles", "List, show, create and delete ensembles"),
+    "members": ("members", "List, add, retrain and remove an ensemble's members"),
     "export": ("export", "Write an ensemble to a file"),
     "import": ("import_", "Load an ensemble from an exported file"),
     "backup": ("backup", "Copy the database while it is in use"),
@@ -20,6 +30,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run one command. The exit status is 0 on success, 1 on an error and 2 on wrong usage."""
     words = list(sys.argv[1:] if argv is None else argv)
     args = build_parser(words[:1]).parse_args(words)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # results are UTF-8 whatever the locale
+        sys.stdout.reconfigure(encoding="utf-8", errors="replace")
     try:
         status = args.run(args) or 0
         sys.stdout.flush()
@@ -32,6 +44,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except Exception as error:
         if (message := _explain(error)) is None:
             raise
+        message = for_terminal(message)
         as_json = getattr(args, "json", False)
         print(json.dumps({"error": message}) if as_json else f"driftline: {message}", file=sys.stderr)
         return 1
@@ -54,6 +67,21 @@ def build_parser(chosen: Sequence[str] = tuple(COMMANDS)) -> argparse.ArgumentPa
     return parser
 
 
+def for_terminal(message: str) -> str:
+    """A message with each `option=value` spelled as a flag, and with no character that a terminal obeys."""
+
+    def flag(option: re.Match[str]) -> str:
+        name, value = f"--{option[2].replace('_', '-')}", option[3]
+        return (
+            f"{name}={shlex.quote(value)}"
+            if option[1] or value.startswith("-")
+            else f"{name} {shlex.quote(value) if value else ''}".strip()
+        )
+
+    message = re.sub(r"(an empty )?`(\w+)=([^`]*)`", flag, message)
+    return "".join(char if char.isprintable() or char == "\n" else repr(char)[1:-1] for char in message)
+
+
 class _Version(argparse.Action):
     def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
         from importlib.metadata import version
@@ -73,3 +101,7 @@ def _explain(error: Exception) -> str | None:
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}."
     return str(error) if isinstance(error, DriftlineError | OSError) else None
+
+
+if __name__ == "__main__":
+    sys.exit(main())

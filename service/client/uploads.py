@@ -81,12 +81,12 @@ class Upload(ExitStack):
         known = schema.features if schema else {}
         self._large = LargeFile(file, options, folder, known, self._progress)
         self._guessed = []
-        if ensemble is not None and options.time is None and not (known and schema and schema.clock is None):
-            if time := guess(self._large.sample, options.model_copy(update={"series": ""}), known).time:
-                options = options.model_copy(update={"time": time})
-                self._guessed.append(
-                    f"The time was taken from {time!r}; an empty `time=` makes it a feature."
-                )
+        unsaid = ensemble is not None and options.time is None
+        if unsaid and (
+            time := guess(self._large.sample, options.model_copy(update={"series": ""}), known).time
+        ):
+            options = options.model_copy(update={"time": time})
+            self._guessed.append(f"The time was taken from {time!r}; an empty `time=` makes it a feature.")
         self._reader = Reader(options, schema, categorical, learning=self._learning)
         self._frames = self._large.frames(self._reader, in_time_order=self._learning)
         self._salt = uuid.uuid4().hex if ensemble is None else (options.target or "y").casefold()

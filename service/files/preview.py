@@ -3,8 +3,6 @@
 import io
 from typing import Any
 
-import polars as pl
-
 from driftline.models.errors import InvalidInput
 from driftline.models.settings import Limits
 from driftline.service.files.dates import holds_dates
@@ -18,8 +16,10 @@ from driftline.service.files.table import Table, as_text
 SHOWN_ROWS = 8
 
 
-def preview(body: bytes, media_type: str | None, options: FileOptions, limits: Limits) -> dict[str, Any]:
-    """The `columns`, the `first_rows` as text, and the count of `rows`.
+def preview(
+    body: bytes, media_type: str | None, options: FileOptions, limits: Limits, rows: int = SHOWN_ROWS
+) -> dict[str, Any]:
+    """The `columns`, the `first_rows` (as many as `rows`) as text, and the count of `rows`.
 
     `guess` gives the columns of each role, as given or as far as they are plain. `wide` is true for a
     table of years by months, which needs none. `problem` says why the file could not be learned with
@@ -37,7 +37,7 @@ def preview(body: bytes, media_type: str | None, options: FileOptions, limits: L
         given = default if getattr(options, role) is None else getattr(options, role)
         found = [columns.find(given)] if columns.find(given) else map(columns.find, options.listed(role))
         roles[role] = [name for name in found if name]
-    shown = [_shown(cells.head(SHOWN_ROWS)) for cells in table.columns.values()]
+    shown = [as_text(cells.head(rows)).to_list() for cells in table.columns.values()]
     return {
         "rows": len(table),
         "columns": [{"name": name, "type": _type(table, name)} for name in table.columns],
@@ -51,7 +51,3 @@ def preview(body: bytes, media_type: str | None, options: FileOptions, limits: L
 
 def _type(table: Table, name: str) -> str:
     return "number" if holds_numbers(table, name) else "time" if holds_dates(table.columns[name]) else "text"
-
-
-def _shown(cells: pl.Series) -> list[str | None]:
-    return as_text(cells).str.slice(0, 200).to_list()

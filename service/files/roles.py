@@ -48,7 +48,7 @@ def assign(table: Table, options: FileOptions, known: Collection[str], *, learni
         absent = [name for name, column in found.items() if column is None]
         # A file of questions may well lack the answer, and the columns that gave it away.
         if absent and (learning or option in ("time", "series", "id")):
-            raise _no_column(table, absent[0], option)
+            raise no_column(table, absent[0], option)
         if len(found) > 1 and option in ("target", "weight"):
             raise InvalidInput(f"Name one column with `{option}=`, not {listing(found)}.")
         return [column for column in found.values() if column]
@@ -61,7 +61,7 @@ def assign(table: Table, options: FileOptions, known: Collection[str], *, learni
             roles[option] = [column]
             taken.add(column)
     if learning and not roles["target"]:
-        raise _no_column(table, "y", "target")
+        raise no_column(table, "y", "target")
     del roles["ignore"]
     rest = [name for name in table.columns if name not in taken]
     spelled = {name: features.find(name) or (name if table.hand_made else name.strip()) for name in rest}
@@ -98,7 +98,7 @@ def lengthen(table: Table, options: FileOptions) -> tuple[Table, FileOptions]:
     )
 
 
-def _no_column(table: Table, name: str, option: str) -> InvalidInput:
+def no_column(table: Table, name: str, option: str) -> InvalidInput:
     return InvalidInput(
         f"The file has no column {quoted(name)}. "
         f"Set `{option}=` to one of its columns: {listing(table.columns)}."
