@@ -7,7 +7,6 @@ import socket
 import stat
 import subprocess
 import threading
-import time
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import httpx
@@ -119,32 +118,29 @@ def test_bodies_and_rows_past_the_limits_are_refused(guarded):
     assert "limit is 5,000" in problem(guarded.http.post("/observations", json={"rows": [{}] * 5001}), 422)
 
 
-def test_large_bodies_wait_their_turn_while_small_ones_are_served(guarded, name):
+def test_a_large_body_is_turned_away_while_others_fill_the_memory(guarded, name):
     def predict(padding):
         return guarded.http.post("/predict", json={"ensemble": name, "x": {"a": "a" * padding}})
 
-    def eventually(status):
-        for _ in range(200):
-            if (reply := predict(BODY_BYTES // 2)).status_code == status:
-                break
-            time.sleep(0.05)
-        return reply
-
     head = f"POST /predict HTTP/1.1\r\nHost: a\r\nAuthorization: Bearer {KEYS['api']}\r\n"
-    with socket.create_connection(("127.0.0.1", guarded.port)) as unfinished:
-        unfinished.sendall(f"{head}Content-Length: {BODY_BYTES}\r\n\r\n".encode() + b" " * (BODY_BYTES - 1))
-        predict(1)
-        refused = eventually(503)
+    with socket.create_connection(("127.0.0.1", guarded.port)) as slow:
+        slow.sendall(f"{head}Content-Length: {BODY_BYTES}\r\n\r\n".encode() + b" " * (BODY_BYTES - 1))
+        # Each of these takes a turn of the service's event loop, in which it also reads the slow body.
+        assert {predict(1).status_code for _ in range(20)} == {404}
+        refused = predict(BODY_BYTES // 2)
         assert "large requests" in problem(refused, 503) and refused.headers["Retry-After"] == "1"
-        assert predict(1).status_code == 404
-    assert eventually(404).status_code == 404
+        slow.sendall(b" ")
+        assert slow.recv(12) == b"HTTP/1.1 415"
+    assert predict(BODY_BYTES // 2).status_code == 404
 
 
 def test_drift_reaches_the_webhook_and_prometheus(guarded, webhook, name):
-    points = np.random.default_rng(0).normal(size=3000).round(2).tolist()
+    points = np.random.default_rng(0).normal(size=(3000, 2)).tolist()
     guarded.create(name, "classification")
-    guarded.observe(name, [{"x": {"a": a}, "y": (a > 0) == (at < 2500)} for at, a in enumerate(points)])
-    (first, event), (second, again) = (webhook[1].get(timeout=120) for _ in range(2))
+    guarded.observe(
+        name, [{"x": {"a": a}, "y": (a if at < 2500 else b) > 0} for at, (a, b) in enumerate(points)]
+    )
+    (first, event), (second, again) = (webhook[1].get(timeout=60) for _ in range(2))
     assert (first, second, event["ensemble"], event["kind"]) == (500, 204, name, "drift") and again == event
     seen = samples(guarded)
     assert seen["driftline_rows", name] == 3000 and 0 < seen["driftline_error", name] < 0.5
