@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from decimal import Decimal
+from itertools import chain
 from numbers import Real
 from types import NoneType
 from typing import Any
@@ -18,6 +19,7 @@ _NUMBERS = frozenset({float, int, NoneType})
 _NUMBERS_AND_FLAGS = _NUMBERS | {bool}
 _TEXTS = frozenset({str, NoneType})
 _EXACT_LABELS = _TEXTS | {bool}
+_FLOATS, _EXACT, _REALS = float | np.floating, str | bool, int | float | Real | Decimal
 
 
 class BadRow(InvalidInput):
@@ -44,9 +46,9 @@ def plain(value: Any) -> Label | None:
     """One value in its single spelling: 3.0 is 3, and NaN is missing."""
     if isinstance(value, np.generic):
         value = value.item()
-    if value is None or isinstance(value, str | bool):
+    if value is None or isinstance(value, _EXACT):
         return value
-    if not isinstance(value, Real | Decimal):
+    if not isinstance(value, _REALS):
         raise ValueError(f"is {shown(value)}, but must be a number, text, true, false or null")
     if isinstance(value, int) and abs(value) < 2**63:
         return value
@@ -78,24 +80,29 @@ def first(column: Column) -> Any:
         known = column == column
         return column[known.argmax()] if known.any() else None
     for value in column:
-        if value is not None and not (isinstance(value, float | np.floating) and value != value):
+        if value is not None and not (isinstance(value, _FLOATS) and value != value):
             return value
     return None
 
 
+def number_block(lists: list[Any], *, flags: bool) -> Array | None:
+    """Lists of plain finite numbers as the rows of one array. None if any value needs a closer look."""
+    if not (_NUMBERS_AND_FLAGS if flags else _NUMBERS).issuperset(map(type, chain.from_iterable(lists))):
+        return None
+    try:
+        block = np.array(lists, np.float64)
+    except OverflowError:
+        return None
+    return None if np.count_nonzero(np.isinf(block)) else block
+
+
 def numbers(column: Column, field: str, *, flags: bool = False, advice: str = "") -> Array:
     """Finite numbers, with NaN for missing. With `flags`, true and false are 1 and 0."""
-    if isinstance(column, np.ndarray):
-        clean = column.dtype.kind in "fiu"
-    else:
-        clean = (_NUMBERS_AND_FLAGS if flags else _NUMBERS).issuperset(map(type, column))
-    if clean:
-        try:
-            array = np.asarray(column, np.float64)
-            if not (math.isinf(array[0]) if len(array) == 1 else np.isinf(array).any()):
-                return array
-        except OverflowError:
-            pass
+    if isinstance(column, list):
+        if (block := number_block([column], flags=flags)) is not None:
+            return block[0]
+    elif column.dtype.kind in "fiu" and not np.count_nonzero(np.isinf(column)):
+        return column.astype(np.float64, copy=False)
 
     def read(value: Any) -> Any:
         value = plain(value)

@@ -82,6 +82,7 @@ class Schema(msgspec.Struct, frozen=True, omit_defaults=True):
     ) -> tuple[dict[str, Column], dict[str, FeatureType]]:
         x: dict[str, Column] = {}
         added: dict[str, FeatureType] = {}
+        numeric: dict[str, Column] = {}
         for name, column in rows.x.items():
             kind = self.features.get(name)
             if (kind is None and not take_new) or (value := first(column)) is None:
@@ -93,12 +94,11 @@ class Schema(msgspec.Struct, frozen=True, omit_defaults=True):
                     )
                 is_category = isinstance(value, str) or name in settings.categorical
                 kind = added[name] = "category" if is_category else "number"
-            field = f"the feature {name[:80]!r}"
             if kind == "category":
-                x[name] = columns.texts(column, field)
+                x[name] = columns.texts(column, _field(name))
             else:
-                advice = ", as its first value was (list it under `categorical` if its values are codes)"
-                x[name] = columns.numbers(column, field, flags=True, advice=advice)
+                numeric[name] = column
+        x |= _numbers(numeric)
         return {name: x[name] for name in sorted(x)}, added
 
     def _times(self, rows: Rows, settings: Settings) -> tuple[Array | None, Clock | None]:
@@ -157,6 +157,19 @@ def check_series(rows: Rows, count: int, known: Callable[[str], bool], limits: L
         new = sum(not known(name) for name in set(rows.series) - {None})
         if new and count + new > limits.series:
             raise LimitExceeded(f"There would be {count + new:,} series; the limit is {limits.series:,}.")
+
+
+def _field(feature: str) -> str:
+    return f"the feature {feature[:80]!r}"
+
+
+def _numbers(features: dict[str, Column]) -> dict[str, Array]:
+    """All at once if they allow it: for a few rows, the cost is in the number of calls."""
+    lists = [column for column in features.values() if isinstance(column, list)]
+    if len(lists) == len(features) and (block := columns.number_block(lists, flags=True)) is not None:
+        return dict(zip(features, block, strict=True))
+    advice = ", as its first value was (list it under `categorical` if its values are codes)"
+    return {name: columns.numbers(x, _field(name), flags=True, advice=advice) for name, x in features.items()}
 
 
 def _names(column: Column | None, field: str) -> list[str | None] | None:

@@ -104,7 +104,7 @@ def _read_alike(column: Any, clock: Clock, local: ZoneInfo | None) -> Array | No
                 return np.array([_seconds(moment, local) for moment in map(datetime.fromisoformat, column)])
         elif clock != "digits":
             values = numbers(column, "ts")
-            if not _off_clock(values, clock).any():
+            if not np.count_nonzero(_off_clock(values, clock)):
                 return values / 1000 if clock == "milliseconds" else values
     except (TypeError, ValueError, LookupError):
         pass
@@ -174,7 +174,7 @@ def _seconds(moment: datetime, local: ZoneInfo | None) -> float:
 
 def _in_range(seconds: Array) -> Array:
     outside = (seconds < _EARLIEST) | (seconds >= _LATEST)
-    if outside.any():
+    if np.count_nonzero(outside):
         raise BadRow(
             int(outside.argmax()),
             "ts lies outside the years 2 to 9998 (Unix time is in seconds or milliseconds)",

@@ -12,6 +12,7 @@ from driftline.models.errors import InvalidInput
 from driftline.service.config import Config, variable
 from driftline.service.monitoring.logs import configure_logs
 from driftline.service.web.access import is_loopback, kept_key
+from driftline.service.web.protocol import OneWriteProtocol
 
 log = logging.getLogger("driftline")
 
@@ -64,6 +65,7 @@ def _run(factory: object, config: Config) -> None:
         port=config.port,
         workers=config.workers,
         lifespan="on",
+        http=OneWriteProtocol,
         ws="none",
         log_config=None,
         access_log=False,
