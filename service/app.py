@@ -14,6 +14,7 @@ from starlette.types import ASGIApp
 
 from driftline.models.errors import DriftlineError
 from driftline.service.config import Config
+from driftline.service.dashboard import routes as dashboard
 from driftline.service.engine.engine import Engine
 from driftline.service.monitoring.webhook import Webhook
 from driftline.service.routes import (
@@ -85,6 +86,7 @@ def create_api(**options: Any) -> FastAPI:
     )
     for module in (observations, predict, preview, ensembles, members, scores, history, clones, status):
         api.include_router(module.router)
+    api.include_router(dashboard.router)
     openapi.complete(api)
     return api
 

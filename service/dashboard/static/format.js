@@ -1,0 +1,37 @@
+// Numbers, labels and times as people read them.
+
+const formatter = (options) => {
+  const { format } = new Intl.NumberFormat("en", options);
+  return (value) => (value == null ? "–" : format(value));
+};
+
+export const whole = formatter({ maximumFractionDigits: 0 });
+export const percent = formatter({ style: "percent", maximumFractionDigits: 1, minimumFractionDigits: 1 });
+export const roundPercent = formatter({ style: "percent", maximumFractionDigits: 1 });
+export const precise = formatter({ maximumSignificantDigits: 12 });
+const short = formatter({ maximumSignificantDigits: 4 });
+const scientific = formatter({ notation: "scientific", maximumSignificantDigits: 4 });
+
+export function number(value) {
+  const size = Math.abs(value);
+  return size >= 1e15 || (size > 0 && size < 1e-4)
+    ? scientific(value)
+    : size >= 1e4
+      ? whole(value)
+      : short(value);
+}
+
+export const count = (size, noun) => `${whole(size)} ${noun}${size === 1 ? "" : "s"}`;
+
+/** A label's name as the API spells it in keys. */
+export const labelName = (label) => (typeof label === "string" ? label : JSON.stringify(label));
+
+export const clipped = (text, length) => (text.length > length ? `${text.slice(0, length - 1)}…` : text);
+
+/** A `ts` as the wall clock of its own zone showed it. */
+export function moment(ts) {
+  if (typeof ts !== "string") return `step ${precise(ts)}`;
+  return ts.slice(0, 19).replace(/:00$/, "").replace("T00:00", "").replace("T", " ");
+}
+
+export const errorFormat = (task) => (task === "classification" ? percent : number);

@@ -1,0 +1,30 @@
+// Messages at the top of the page. A new one replaces the last on its topic.
+
+import { button, fill, h } from "./dom.js";
+
+const shown = new Map();
+
+export function dismiss(topic) {
+  shown.get(topic)?.remove();
+  shown.delete(topic);
+}
+
+/** `action` is the [text, function] of its button; null for none. */
+export function notify(
+  topic,
+  text,
+  { details = [], style = "news", action = ["Dismiss", () => dismiss(topic)] } = {},
+) {
+  const list =
+    details.length > 0 &&
+    h(
+      "ul",
+      {},
+      details.map((detail) => h("li", {}, detail)),
+    );
+  const notice = h(`div.notice.${style}`, {}, h("div", {}, text, list), action && button(...action, "quiet"));
+  if (notice.isEqualNode(shown.get(topic) ?? null)) return; // else a screen reader repeats it
+  dismiss(topic);
+  shown.set(topic, notice);
+  fill(document.getElementById("notices"), [...shown.values()]);
+}

@@ -1,0 +1,54 @@
+// Picks one series among very many. Their names are fetched only when the user turns to the box,
+// and only the first few that match what is typed are ever in the page.
+
+import { get, getAll } from "../api.js";
+import { field, fill, h, newId } from "../dom.js";
+import { whole } from "../format.js";
+import { notify } from "../notices.js";
+import { refreshSoon } from "../poll.js";
+
+const SUGGESTED = 50;
+
+export function seriesPicker(path) {
+  let names = [];
+  let chosen = null;
+  const suggestions = h("datalist", { id: newId() });
+  const input = h("input", { type: "search", list: suggestions.id, autocomplete: "off", oninput: typed });
+  const element = h("div.inline", { hidden: true }, field("Series", input), suggestions);
+
+  function typed() {
+    const text = input.value.toLowerCase();
+    const found = names.filter((name) => name.toLowerCase().includes(text));
+    fill(
+      suggestions,
+      found.slice(0, SUGGESTED).map((value) => h("option", { value })),
+    );
+    input.ariaInvalid = String(!found.length);
+    if (!found.includes(input.value)) return;
+    chosen = input.value;
+    refreshSoon();
+  }
+
+  // A browser suggests only what matches the box's text, so the box is emptied while it has the focus.
+  input.onfocus = async () => {
+    input.value = "";
+    try {
+      names = (await getAll(`${path}/series`, "series")).map(({ series }) => series).filter(Boolean);
+      typed();
+    } catch (error) {
+      notify("result", error.message, { style: "fault" });
+    }
+  };
+  input.onblur = () => (input.value = chosen ?? "");
+
+  /** Until the user has picked one, it is the series of the latest row that the page first saw. */
+  async function update(latest) {
+    const { total, series } = await get(`${path}/series`, { limit: 2 });
+    chosen ??= latest ?? series.find((each) => each.series)?.series ?? null;
+    element.hidden = chosen == null;
+    input.placeholder = `Search ${whole(total)} series`;
+    if (document.activeElement !== input) input.value = chosen ?? "";
+  }
+
+  return { element, update, chosen: () => chosen, forget: () => (chosen = null) };
+}
