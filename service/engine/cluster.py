@@ -25,7 +25,7 @@ class Cluster:
         try:
             from distributed import Client
         except ImportError:
-            raise CannotOpen("A cluster needs Dask: install driftline's `dask` extra.") from None
+            raise CannotOpen("A cluster needs Dask: install driftline's `cluster` extra.") from None
         try:
             self._client = Client(address, timeout=_CONNECT_S, set_as_default=False)
         except (OSError, ValueError) as error:

@@ -25,6 +25,10 @@ _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM
 _ATTEMPTS = 2  # the first crash may be the system's doing
 
 
+class Mishap(str):
+    """Why a fit failed, where another run might not. What a member raises, it raises every time."""
+
+
 class FitProcesses:
     """Children are started as they are needed and kept. The caller's threads bound their number."""
 
@@ -51,11 +55,11 @@ class FitProcesses:
                 self._give_back(child, usable=False)
                 status = child.returncode
                 if status == 1 and time.monotonic() - began >= timeout_s:
-                    return f"Its training took longer than the limit of {timeout_s:g} seconds."
+                    return Mishap(f"Its training took longer than the limit of {timeout_s:g} seconds.")
             else:
                 self._give_back(child, usable=True)
                 return outcome if isinstance(outcome, str) else pickle.loads(outcome)
-        return f"Its training crashed the process that ran it (exit status {status})."
+        return Mishap(f"Its training crashed the process that ran it (exit status {status}).")
 
     def close(self) -> None:
         with self._lock:
@@ -115,6 +119,8 @@ def _serve() -> None:
                 # This watchdog needs no GIL and outlives the parent. It logs where the fit hung.
                 faulthandler.dump_traceback_later(timeout_s, exit=True)
                 outcome = pickle.dumps(job(), 5)
+            except MemoryError:
+                raise  # like the kernel's own answer to a lack of memory
             except Exception as error:
                 outcome = describe(error)
             faulthandler.cancel_dump_traceback_later()

@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 from driftline.models.fits import Fit, describe
 from driftline.models.learner import Fitted
 from driftline.service.engine.cluster import Cluster
-from driftline.service.engine.fit_process import FitProcesses
+from driftline.service.engine.fit_process import FitProcesses, Mishap
 from driftline.service.engine.options import Options
 from driftline.service.store import faults
 from driftline.service.store.database import Database
@@ -88,7 +88,7 @@ class Fitter:
 
         if (first := self._insist(verdict, future)) is None:
             outcome = self._run(fit, self._timeout_s, future)
-            failure = outcome if isinstance(outcome, str) else None
+            failure = str(outcome) if isinstance(outcome, Mishap) else None
             first = self._insist(lambda: give(failure), future)
             if first.failure is None and failure is None:
                 return outcome

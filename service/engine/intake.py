@@ -1,18 +1,21 @@
 """Turning requests into log entries, in one transaction: admission, retries, late labels, corrections."""
 
 import time
-from collections import ChainMap
+from collections import ChainMap, defaultdict
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cache
+from typing import Any
 
 import numpy as np
+from msgspec import structs
 
 from driftline.models import columns
 from driftline.models.columns import BadRow
 from driftline.models.errors import InvalidInput
 from driftline.models.kinds import Task
-from driftline.models.rows import Rows, label_key
+from driftline.models.rows import Label, Rows, label_key
 from driftline.models.schema import Schema
 from driftline.models.settings import Limits, Settings
 from driftline.models.spans import seconds
@@ -21,6 +24,7 @@ from driftline.service.engine.replies import Receipt
 from driftline.service.store import ids, journal, waiting
 from driftline.service.store.catalog import Transaction
 from driftline.service.store.entry import Batch, Entry, Source, listed, pack_served
+from driftline.service.store.errors import Unreadable
 from driftline.service.store.ids import Known
 from driftline.service.store.waiting import Held
 
@@ -57,7 +61,6 @@ class Intake:
         self._known: dict[str, Known] = {}
         self._waiting: dict[str, Held] = {}
         self._unlabelled: dict[str, Held] = {}
-        self._fetched: dict[int, Rows] = {}
         self.entries: list[Entry] = []
 
     def take(self, requests: list[Request]) -> list[Taken | Exception]:
@@ -66,7 +69,7 @@ class Intake:
         for request in requests:
             try:
                 results.append(self._take(request))
-            except InvalidInput as error:
+            except (InvalidInput, Unreadable) as error:
                 results.append(error)
         connection, log_id = self._connection, self._log.id
         journal.append(self._transaction, self.entries)
@@ -108,7 +111,6 @@ class Intake:
         if batch.rows.size:
             receipt.batch = self._next_position()
             self.entries.append(Entry(receipt.batch, batch, request.source, self._now))
-            self._fetched[receipt.batch] = batch.rows
         self._total += batch.accepted
         receipt.accepted, receipt.corrected, receipt.rows = (
             batch.accepted,
@@ -130,30 +132,28 @@ class Intake:
         filled: dict[int, Held] = {}  # by place, the rows that are not learned just as they were sent
         served: dict[int, bytes] = {}
 
-        def own(at: int) -> Held:
-            return filled.get(at) or waiting.held(rows, [at])[0]
+        labels = listed(rows.y, rows.size)
+        originals, sent = self._originals(rows, labels), cache(lambda: waiting.held(rows, range(rows.size)))
 
-        for at, (id, label) in enumerate(zip(rows.id, listed(rows.y, rows.size), strict=True)):
+        for at, (id, label) in enumerate(zip(rows.id, labels, strict=True)):
             earlier = None if id is None else known.get(id)
             held = None if id is None else self._waiting.get(id) or unlabelled.get(id)
             if label is None:
                 receipt.unlabelled += 1
                 if id is not None and not earlier and not held and (has_x[at] or timed[at]):
-                    unlabelled[id] = own(at)
+                    unlabelled[id] = sent()[at]
                 continue
             if earlier:
-                if source != "request" or label_key(earlier.label) == label_key(label):
+                if source != "request" or _same(earlier.label, label):
                     receipt.duplicates += 1
                     continue
-                first = own(kept[earlier.place]) if earlier.position == position else self._original(earlier)
-                filled[at] = Held(
-                    id, own(at).x if has_x[at] else first.x, first.ts, first.dated, first.series
-                )
-                filled[at].weight = first.weight
+                if (first := originals.get(id)) is None:  # it came earlier in this request
+                    first = filled.get(kept[earlier.place]) or sent()[kept[earlier.place]]
+                filled[at] = structs.replace(first, x=sent()[at].x) if has_x[at] else first
                 corrections.append(len(kept))
             elif held:
                 served[at] = held.served or _NOTHING_SERVED
-                filled[at] = _joined(held, own(at)) if has_x[at] or rows.weight is not None else held
+                filled[at] = _joined(held, sent()[at]) if has_x[at] or rows.weight is not None else held
             elif id is not None and not has_x[at] and not timed[at]:
                 receipt.unmatched.append(id)
                 continue
@@ -188,15 +188,30 @@ class Intake:
             return schema, joined
         return schema, Rows.join([joined, rows.take(rest)]).take(np.argsort(places + rest))
 
-    def _original(self, known: Known) -> Held:
-        if known.position not in self._fetched:
-            entry = journal.entry_at(self._connection, self._log.id, known.position)
-            assert entry and isinstance(entry.content, Batch), "ids leave the log together with their batch"
-            self._fetched[known.position] = entry.content.rows
-        return waiting.held(self._fetched[known.position], [known.place])[0]
+    def _originals(self, rows: Rows, labels: list[Any]) -> dict[str, Held]:
+        """The learned rows that these correct. Each batch that has any is read once."""
+        places = defaultdict[int, set[int]](set)
+        for id, label in zip(rows.id or (), labels, strict=True):
+            if label is not None and (known := self._known.get(id)) and not _same(known.label, label):
+                places[known.position].add(known.place)
+        found: dict[str, Held] = {}
+        for position, wanted in places.items():
+            new = position - self._log.head - 1
+            batch = (
+                self.entries[new].content
+                if new >= 0
+                else journal.batch_at(self._connection, self._log.id, position)
+            )
+            assert isinstance(batch, Batch)
+            found |= {row.id: row for row in waiting.held(batch.rows, list(wanted))}
+        return found
 
     def _next_position(self) -> int:
         return self._log.head + len(self.entries) + 1
+
+
+def _same(label: Label, other: Label) -> bool:
+    return label_key(label) == label_key(other)
 
 
 def _joined(held: Held, sent: Held) -> Held:

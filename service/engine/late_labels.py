@@ -1,5 +1,6 @@
 """Predicted rows between their prediction and their label, also one that never comes."""
 
+import asyncio
 import time
 from dataclasses import dataclass
 
@@ -19,6 +20,7 @@ from driftline.service.store.catalog import Log, Transaction
 from driftline.service.store.entry import pack_served
 
 AT_ONCE = 5000
+PREDICTION_WAITS_S = 0.05  # for the default labels that it made due; the rest is learned behind it
 FAR_OFF_S = 366 * 86_400
 
 
@@ -37,7 +39,9 @@ class LateLabels:
     async def hold(self, log: Log, rows: Rows, served: dict[int, list[bytes] | None]) -> None:
         """Let those of these predicted rows that have an id wait, with what each ensemble said."""
         await self.queues.submit(log.leader.name, _Predicted(log, rows, served), cells(rows))
-        await self.apply_default(log, None if rows.ts is None else np.asarray(rows.ts))
+        if log.leader.settings.label_after:
+            labelling = self.apply_default(log, None if rows.ts is None else np.asarray(rows.ts))
+            await asyncio.wait([self._runtime.spawn(labelling)], timeout=PREDICTION_WAITS_S)
 
     async def apply_default(self, log: Log, times: Array | None) -> None:
         """Give `default_label` to the rows that have waited long enough, now that these times were seen.

@@ -16,6 +16,7 @@ from driftline.service.engine.state import Effect, State, Steps
 from driftline.service.store import checkpoints, journal, pickled
 from driftline.service.store.catalog import Log
 from driftline.service.store.entry import Entry
+from driftline.service.store.errors import Unavailable
 
 Result = TypeVar("Result")
 
@@ -37,12 +38,13 @@ class Loaded:
         self.id, self.state, self.epoch = id, state, log.epoch
         self.broken = False
         self.errors: dict[int, float] = {}  # on batches that came after the checkpoint
-        self.saved_at = self._tried_at = state.position
+        self._saved_at = self._tried_at = state.position
         self._runtime = runtime
         self._floor = 0 if state.position else log.trimmed  # a fresh start makes do with what is kept
         self._lock = asyncio.Lock()
         self._readers = 0
-        self._unsaved_s = self._saving_s = 0.0
+        self._unsaved_s = self._saving_s = self._rested_at = 0.0
+        self._torn = False
         state.ensemble.membership.fits.run_on(runtime.fitter.of(id))
 
     async def read(self, look: Callable[[State], Result], *, quick: bool = False) -> Result:
@@ -71,15 +73,10 @@ class Loaded:
         began, effects = time.perf_counter(), dict[int, Effect]()
         steps = self._steps(log, entries, effects)
         try:
-            while True:
-                async with self._lock:
-                    done, fit = await self._runtime.compute(self._take_turn, steps)
-                if done:
-                    break
-                if fit and fit.future:
-                    await ended(fit.future)
+            while not await self._advance(steps):
+                pass
         except BaseException:
-            self.broken = True
+            self.broken = self._torn = True
             raise
         self.state.position = last
         self._unsaved_s += time.perf_counter() - began
@@ -87,12 +84,17 @@ class Loaded:
 
     @property
     def unsaved(self) -> bool:
-        return self.state.position > self.saved_at and not self.broken
+        return self.state.position > self._saved_at and not self.broken
 
     @property
     def save_due(self) -> bool:
         costly = self._unsaved_s > max(REPLAY_S, self._saving_s / SAVING_SHARE)
         return self.unsaved and (costly or self.state.position - self._tried_at > REPLAY_ENTRIES)
+
+    @property
+    def rested(self) -> bool:
+        """Whether one more checkpoint keeps them within their share of the time."""
+        return time.perf_counter() >= self._rested_at
 
     def owe(self, seconds: float) -> None:
         """Count work that a replay would repeat, though learning did not wait for it."""
@@ -107,10 +109,12 @@ class Loaded:
         except Exception as error:
             expected = isinstance(error, DriftlineError)
             logger.warning("A checkpoint was not written: %s", error, exc_info=not expected)
+            self._saving_s = max(self._saving_s, 1.0)
+        self._rested_at = time.perf_counter() + self._saving_s / SAVING_SHARE
 
     async def _save(self, log: Log, pause: AbstractAsyncContextManager) -> None:
         runtime = self._runtime
-        async with runtime.claim(-self.id) as mine:
+        async with runtime.claim(checkpoints.writer_key(self.id)) as mine:
             if not mine:
                 return
             stored = await runtime.read(checkpoints.stored_pages, self.id)
@@ -121,7 +125,7 @@ class Loaded:
                 lists, pages = await runtime.compute(pickled.cut, await self.read(_dump), stored)
             checkpoint = checkpoints.Checkpoint(position, self.epoch, lists, pages, errors)
             await runtime.blocking(checkpoints.save, runtime.catalog, log.id, self.id, checkpoint, stored)
-        self.saved_at, self._saving_s = position, time.perf_counter() - began
+        self._saved_at, self._saving_s = position, time.perf_counter() - began
         for at in errors:
             self.errors.pop(at, None)
 
@@ -132,12 +136,22 @@ class Loaded:
             if fit.future:
                 fit.future.cancel()
 
+    async def _advance(self, steps: Steps) -> bool:
+        async with self._lock:
+            done, fit = await self._runtime.compute(self._take_turn, steps)
+        if fit and fit.future:
+            await ended(fit.future)
+        return done
+
     async def _enter(self) -> None:
         self._readers += 1
         try:
             await self._lock.acquire()
         finally:
             self._readers -= 1
+        if self._torn:
+            self._lock.release()
+            raise Unavailable("The ensemble is being reloaded: send the request again.")
 
     async def _read_in_thread(self, look: Callable[[State], Result]) -> Result:
         await self._enter()

@@ -36,12 +36,11 @@ Answered = tuple[Query, Answer]
 class Predictor:
     def __init__(self, runtime: Runtime, residents: Residents, late_labels: LateLabels) -> None:
         self._runtime, self._residents, self._late_labels = runtime, residents, late_labels
-        self._is_quick = WeakKeyDictionary[Loaded, bool]()
+        self._quick_cells = WeakKeyDictionary[Loaded, float]()  # by experience, what it answers in QUICK_S
         self.queues = Batcher[Query, tuple[Log, Record, Answered]](runtime, self._handle)
 
     async def predict(self, name: str, query: Query) -> Answer:
-        size = QUICK_CELLS if query.rows is None else cells(query.rows)
-        log, record, (admitted, answer) = await self.queues.submit(name, query, size)
+        log, record, (admitted, answer) = await self.queues.submit(name, query, _cells(query))
         if not admitted.remember:
             return answer
         if not record.leads:
@@ -62,19 +61,19 @@ class Predictor:
     ) -> list[tuple[Log, Record, Answered] | Exception]:
         log, record = await self._runtime.find(name)
         loaded = await self._residents.use(log, record).current(log)
-        small = (
-            sum(QUICK_CELLS + 1 if query.rows is None else cells(query.rows) for query in queries)
-            <= QUICK_CELLS
-        )
+        size = sum(map(_cells, queries))
 
         def answer(state: State) -> list[Answered | Exception]:
             began = time.thread_time()
             answers = _answer_all(state, log, record, queries, self._runtime.limits)
-            if small:
-                self._is_quick[loaded] = time.thread_time() - began < QUICK_S
+            affordable = min(size * QUICK_S / max(time.thread_time() - began, 1e-6), QUICK_CELLS)
+            self._quick_cells[loaded] = (
+                max(affordable, quick_cells) if affordable >= min(size, QUICK_CELLS) else affordable
+            )
             return answers
 
-        answers = await loaded.read(answer, quick=small and self._is_quick.get(loaded, False))
+        quick_cells = self._quick_cells.get(loaded, 0)
+        answers = await loaded.read(answer, quick=size < quick_cells)
         return [each if isinstance(each, Exception) else (log, record, each) for each in answers]
 
     async def _ask_clone(self, log: Log, clone: Record, query: Query) -> Predictions | None:
@@ -90,6 +89,11 @@ class Predictor:
             except Exception as error:  # an experiment must not fail the ensemble that serves
                 logger.warning("The clone %r gave no prediction: %s", clone.name, error)
         return None
+
+
+def _cells(query: Query) -> int:
+    """A horizon for all series may be of any size."""
+    return QUICK_CELLS if query.rows is None else cells(query.rows)
 
 
 def _answer_all(

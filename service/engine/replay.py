@@ -90,7 +90,9 @@ class Replay:
             logger.warning("Relearning %r from its log, not its checkpoint: %s.", record.name, reason)
             state, self.discarded = None, str(reason)
             with suppress(Unavailable):
-                await runtime.write(checkpoints.discard, self._id)
+                async with runtime.claim(checkpoints.writer_key(self._id)) as mine:
+                    if mine:
+                        await runtime.write(checkpoints.discard, self._id)
         if state is None or state.position < log.trimmed:
             state = await runtime.compute(State, record)
         return state

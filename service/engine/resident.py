@@ -83,9 +83,11 @@ class Resident:
             return entries
 
         try:
+            loaded = self.loaded  # one that an undo puts in its place may have learned the entries already
             log, entries = await self._runtime.change(log, commit)
             before, effects = log.head - len(entries), {}
-            loaded = await self.caught_up(log, before)
+            if loaded is None or loaded.broken or loaded.state.position != before:
+                loaded = await self.caught_up(log, before)
             if entries and loaded.state.position == before:
                 seen = _event_count(loaded)
                 effects = await self._learn(loaded, log, entries, log.head)
@@ -160,7 +162,9 @@ class Resident:
         if replay.discarded:
             seen = _event_count(loaded)
             loaded.state.ensemble.membership.record(
-                "relearned", reason=f"The checkpoint was not used: {replay.discarded}."
+                "relearned",
+                reason=f"The checkpoint was not used: {replay.discarded}.",
+                rows_past_retention=log.trimmed_rows,
             )
             self._announce(loaded, log, seen)
         unsettled = loaded.epoch > log.record(self.id).settled
@@ -189,7 +193,7 @@ class Resident:
                 await self.append(log, lambda write: [journal.append_change(write, change, self.id)])
 
     def _announce(self, loaded: Loaded, log: Log, seen: int) -> None:
-        if (tell := self._runtime.on_event) and (new := _event_count(loaded) - seen):
+        if (tell := self._runtime.on_event) and not loaded.broken and (new := _event_count(loaded) - seen):
             record, events = log.record(self.id), loaded.state.ensemble.membership.roster.events
             for event in timed(list(islice(reversed(events), new))[::-1], log, record):
                 tell(record.name, event)

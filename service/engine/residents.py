@@ -22,8 +22,12 @@ class Family:
     used: float = 0.0
     residents: dict[int, Resident] = field(default_factory=dict)
     upkeep: asyncio.Task | None = None
-    swept: float = 0.0
-    retained: tuple[int, object] = (0, None)
+    swept: float = 0.0  # when expired rows were last dropped
+    retained: tuple[int, object] | None = None  # the head and retention for which the log is trimmed
+
+    @property
+    def busy(self) -> bool:
+        return any(resident.busy for resident in self.residents.values())
 
 
 class Residents:
@@ -33,9 +37,6 @@ class Residents:
 
     def __iter__(self) -> Iterator[Family]:
         return iter(list(self._families.values()))
-
-    def __len__(self) -> int:
-        return len(self._families)
 
     def use(self, log: Log, record: Record) -> Resident:
         if (family := self._families.get(log.id)) is None:
@@ -65,8 +66,9 @@ class Residents:
     async def unload(self, family: Family) -> None:
         """Write checkpoints and let go, unless the family is used meanwhile."""
         used = family.used
-        await self.save(family)
-        if family.used == used and not any(resident.busy for resident in family.residents.values()):
+        if not family.busy:
+            await self.save(family)
+        if family.used == used and not family.busy:
             self.forget(family.log.id, None)
 
     async def save(self, family: Family) -> None:

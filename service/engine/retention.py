@@ -3,6 +3,7 @@
 from sqlalchemy import Connection
 
 from driftline.models.spans import seconds
+from driftline.service.engine.late_labels import FAR_OFF_S
 from driftline.service.engine.residents import Family, Residents
 from driftline.service.engine.runtime import Runtime
 from driftline.service.store import checkpoints, ids, journal
@@ -12,17 +13,18 @@ from driftline.service.store.entry import Batch
 _WITNESSES = 3  # the stream's time is the earliest of so many last batches, so no mistyped date empties it
 
 
-async def trim(runtime: Runtime, residents: Residents, family: Family) -> None:
+async def trim(runtime: Runtime, residents: Residents, family: Family) -> bool:
+    """Whether all that may go has gone. The rest waits until another checkpoint is affordable."""
     log = await runtime.refreshed(family.log)
     if (until := await runtime.read(_expendable, log)) <= log.trimmed:
-        return
+        return True
     if await runtime.read(_saved, log) < until:
-        for record in log.records:
-            await residents.of(family, record).current(log)
-        await residents.save(family)
-    more = True
-    while more:
-        log, more = await runtime.change(log, lambda transaction: _drop_page(transaction, until))
+        states = [await residents.of(family, record).current(log) for record in log.records]
+        if all(loaded.rested for loaded in states):
+            await residents.save(family)
+    while min(until, await runtime.read(_saved, log)) > log.trimmed:
+        log, _ = await runtime.change(log, lambda transaction: _drop_page(transaction, until))
+    return log.trimmed >= until
 
 
 def _expendable(connection: Connection, log: Log) -> int:
@@ -42,8 +44,8 @@ def _expendable(connection: Connection, log: Log) -> int:
             elif batch.ts is None or not times:
                 if batch.received >= latest[0].received - seconds(retention):
                     return until
-            elif batch.ts > max(times) + seconds(retention):
-                continue  # a date far ahead: it goes when a later batch does
+            elif log.schema.dated and batch.ts > max(min(times), batch.received) + FAR_OFF_S:
+                continue  # a mistyped year must not keep the log for ever: it goes when a later batch does
             elif batch.ts >= min(times) - seconds(retention):
                 return until
             until = batch.position
@@ -54,11 +56,11 @@ def _saved(connection: Connection, log: Log) -> int:
     return min(checkpoints.position(connection, record.id, log.epoch) for record in log.records)
 
 
-def _drop_page(transaction: Transaction, until: int) -> bool:
+def _drop_page(transaction: Transaction, until: int) -> None:
     connection, log = transaction.connection, transaction.log
     until = min(until, _saved(connection, log))
     if until <= log.trimmed:
-        return False
+        return
     page = journal.page(connection, log.id, log.trimmed, until)
     entries = list(page)
     ids.remove(connection, log.id, entries)
@@ -67,4 +69,3 @@ def _drop_page(transaction: Transaction, until: int) -> bool:
         checkpoints.drop_errors(connection, record.id, page.last)
     rows = sum(entry.content.accepted for entry in entries if isinstance(entry.content, Batch))
     transaction.revise(trimmed=page.last, trimmed_rows=log.trimmed_rows + rows)
-    return True

@@ -1,21 +1,17 @@
 """Taking a batch back, so that the log reads as if it had never come."""
 
 import time
-import zlib
 from collections import defaultdict
-from contextlib import suppress
-from dataclasses import replace
 
-import msgspec
 from sqlalchemy import Connection
 
 from driftline.models.columns import first
 from driftline.models.errors import Conflict, NotFound
-from driftline.models.rows import Label, label_name
+from driftline.models.rows import Label, Rows, label_name
 from driftline.models.schema import FeatureType, Schema
 from driftline.service.store import checkpoints, faults, ids, journal, waiting
 from driftline.service.store.catalog import Catalog, Log, Transaction
-from driftline.service.store.entry import Batch, Entry
+from driftline.service.store.entry import Batch
 
 
 def take_back(catalog: Catalog, log: Log, position: int) -> Log:
@@ -46,16 +42,16 @@ class _Survey:
 
     def read(self, connection: Connection, log: Log, after: int) -> None:
         for page in journal.pages(connection, log.id, after, log.head):
-            others = [row for row in page.stored if row.position != self._without]
-            for entry in replace(page, stored=others):
-                if isinstance(entry.content, Batch):
-                    rows = entry.content.rows
-                    for name, column in rows.x.items():
-                        if first(column) is not None and not self._texts.get(name):
-                            self._texts[name] = isinstance(column, list) and str in map(type, column)
-                    if isinstance(rows.y, list):
-                        self._labels.update(zip(map(type, rows.y), rows.y, strict=True))
-                    self._timed |= rows.ts is not None
+            for batch in page.batches(but=self._without):
+                self._note(batch.rows)
+
+    def _note(self, rows: Rows) -> None:
+        for name, column in rows.x.items():
+            if first(column) is not None and not self._texts.get(name):
+                self._texts[name] = isinstance(column, list) and str in map(type, column)
+        if isinstance(rows.y, list):
+            self._labels.update(zip(map(type, rows.y), rows.y, strict=True))
+        self._timed |= rows.ts is not None
 
     def schema(self, log: Log) -> Schema:
         # Any text makes a category, not only the first value: a row that was accepted stays.
@@ -83,9 +79,8 @@ def _drop(transaction: Transaction, page: journal.Page) -> None:
     connection, log, position = transaction.connection, transaction.log, page.last
     journal.delete(connection, log.id, position - 1, position, changes=True)
     adopted = _adopt(connection, log.id, ids.take_back(connection, log.id, position))
-    with suppress(msgspec.DecodeError, zlib.error):  # damaged bytes are a reason to take a batch back
-        for entry in page:
-            _wait_again(connection, log.id, entry)
+    for batch in page.batches():
+        _wait_again(connection, log.id, batch.rows)
     for record in log.records:
         checkpoints.keep_before(connection, record.id, log.epoch, position)
         faults.set_suspect(connection, record.id, None)
@@ -98,17 +93,15 @@ def _adopt(connection: Connection, log_id: int, orphans: list[tuple[int, int]]) 
     for position, place in orphans:
         by_position[position].add(place)
     for position, places in by_position.items():
-        entry = journal.entry_at(connection, log_id, position)
-        assert entry and isinstance(entry.content, Batch)
-        batch = entry.content
+        batch = journal.batch_at(connection, log_id, position)
         corrections = tuple(place for place in batch.corrections if place not in places)
         count += len(batch.corrections) - len(corrections)
-        journal.rewrite(connection, log_id, replace(entry, content=Batch(batch.rows, corrections)))
+        journal.rewrite(connection, log_id, position, Batch(batch.rows, corrections))
     return count
 
 
-def _wait_again(connection: Connection, log_id: int, entry: Entry) -> None:
-    if isinstance(entry.content, Batch) and (rows := entry.content.rows).served:
+def _wait_again(connection: Connection, log_id: int, rows: Rows) -> None:
+    if rows.served:
         joined = waiting.held(rows, [at for at, served in enumerate(rows.served) if served])
         labelled = ids.find(connection, log_id, [row.id for row in joined])
         waiting.put(connection, log_id, [(row, time.time()) for row in joined if row.id not in labelled])

@@ -58,8 +58,8 @@ class Upkeep:
             family.swept = time.monotonic()
             await self._late_labels.expire(log)
         if settings.retention and family.retained != (log.head, settings.retention):
-            family.retained = log.head, settings.retention
-            await retention.trim(self._runtime, self._residents, family)
+            done = await retention.trim(self._runtime, self._residents, family)
+            family.retained = (log.head, settings.retention) if done else None
 
     def _has_strays(self, family: Family) -> bool:
         """Whether some resident was deleted, or else is a clone that is newer than `family.log`."""

@@ -25,6 +25,7 @@ def description(log: Log, record: Record, state: State | None) -> Json:
         "follows": None if record.leads else log.leader.name,
         "clones": [other.name for other in log.records if record.leads and not other.leads],
         **record.settings.model_dump(mode="json"),
+        "clock": log.schema.clock,
         "features": log.schema.features,
         "classes": list(learner.classes) if learner and learner.classes is not None else None,
         "inferred": learner.inferred() if learner else {},

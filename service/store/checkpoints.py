@@ -54,11 +54,16 @@ def release() -> str:
     return digest.hexdigest()
 
 
+def writer_key(ensemble_id: int) -> int:
+    """What to claim before writing: two writers would drop each other's pages."""
+    return -ensemble_id
+
+
 def stored_pages(connection: sa.Connection, ensemble_id: int) -> set[bytes]:
     return set(connection.scalars(sa.select(pages.c.digest).where(pages.c.ensemble_id == ensemble_id)))
 
 
-def save(catalog: Catalog, log_id: int, ensemble_id: int, new: Checkpoint, stored: set[bytes]) -> bool:
+def save(catalog: Catalog, log_id: int, ensemble_id: int, new: Checkpoint, stored: set[bytes]) -> None:
     """Replace the checkpoint, unless a batch was taken back meanwhile or a later one is there.
 
     Pages are written and dropped in short transactions, so that observations get their turn.
@@ -75,14 +80,13 @@ def save(catalog: Catalog, log_id: int, ensemble_id: int, new: Checkpoint, store
         connection, log = transaction.connection, transaction.log
         log.record(ensemble_id)
         if new.epoch != log.epoch or new.position < position(connection, ensemble_id, log.epoch):
-            return False
+            return
         _write_lists(connection, ensemble_id, new)
     for digests in chunks(list(stored - pickled.digests_of(new.lists.values())), 8 * _PAGES_AT_ONCE):
         with catalog.database.write() as connection:
             connection.execute(
                 pages.delete().where(pages.c.ensemble_id == ensemble_id, pages.c.digest.in_(digests))
             )
-    return True
 
 
 def load(database: Database, ensemble_id: int, epoch: int) -> Any:

@@ -28,7 +28,8 @@ _SQLITE_SETUP = (
     "PRAGMA journal_size_limit=67108864",
     "PRAGMA cache_size=-16384",
 )
-_POSTGRES_SETUP = ("SET lock_timeout='30s'",)
+# A replica that freezes while it holds a log's lock must not stop the others for good.
+_POSTGRES_SETUP = ("SET lock_timeout='30s'", "SET idle_in_transaction_session_timeout='2min'")
 # Without these, a server that vanishes holds a request for as long as TCP's defaults allow.
 _POSTGRES_NETWORK = {"connect_timeout": "5", "keepalives_idle": "10", "tcp_user_timeout": "30000"}
 
@@ -93,6 +94,8 @@ class Database:
         """Reads that all see the same moment, while writers go on."""
         with self.read() as connection:
             connection.exec_driver_sql("BEGIN ISOLATION LEVEL REPEATABLE READ" if self.shared else "BEGIN")
+            if self.shared:
+                connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout=0")
             yield connection
 
     @contextmanager
@@ -169,8 +172,13 @@ class Database:
 
     def _migrate(self) -> None:
         with self.read() as connection:
-            if _revision(connection) == REVISION:
+            if (found := _revision(connection)) == REVISION:
                 return
+        if found > REVISION:
+            raise CannotOpen(
+                f"The database {self} was written by a newer release of driftline (its revision is "
+                f"{found}, and this release knows up to {REVISION}). Upgrade driftline."
+            )
         from alembic import command, config  # slow to import, and needed once a release
 
         settings = config.Config()
@@ -179,11 +187,6 @@ class Database:
         with self.write() as connection:
             if self.shared:
                 connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
-            if (found := _revision(connection)) > REVISION:
-                raise CannotOpen(
-                    f"The database {self} was written by a newer release of driftline (its revision is "
-                    f"{found}, and this release knows up to {REVISION}). Upgrade driftline."
-                )
             settings.attributes["connection"] = connection
             command.upgrade(settings, "head")
 

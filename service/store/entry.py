@@ -10,10 +10,12 @@ import numpy as np
 
 from driftline.models.changes import Change
 from driftline.models.rows import KEYS, Column, Rows
+from driftline.service.store.errors import Unreadable
 
 Source = Literal["request", "default_label", "admin"]
 
-# The first byte names the format: MessagePack as it is, or deflated. A new layout takes a new byte.
+# The first byte names the format: MessagePack for a batch and JSON for a change, as it is or deflated.
+# A new layout takes a new byte.
 _PLAIN, _DEFLATED = b"\x01", b"\x02"
 _WORTH_DEFLATING = 2048
 
@@ -68,21 +70,25 @@ class _Columns(msgspec.Struct, omit_defaults=True):
 
 
 def pack(content: Batch | Change) -> bytes:
-    value: Any = content
     if isinstance(content, Batch):
         rows = content.rows
         x = {name: _packed(column) for name, column in rows.x.items()}
         keys = {key: _packed(column) for key in KEYS if (column := getattr(rows, key)) is not None}
-        value = _Columns(rows.size, x, keys, rows.dated, content.corrections)
-    data = msgspec.msgpack.encode(value)
+        data = msgspec.msgpack.encode(_Columns(rows.size, x, keys, rows.dated, content.corrections))
+    else:
+        data = msgspec.json.encode(content)
     return _PLAIN + data if len(data) < _WORTH_DEFLATING else _DEFLATED + zlib.compress(data, 1)
 
 
 def unpack(data: bytes, source: Source) -> Batch | Change:
-    body = zlib.decompress(data[1:]) if data[:1] == _DEFLATED else data[1:]
-    if source == "admin":
-        return msgspec.msgpack.decode(body, type=Change)
-    stored = msgspec.msgpack.decode(body, type=_Columns)
+    """Raises `Unreadable`."""
+    try:
+        body = zlib.decompress(data[1:]) if data[:1] == _DEFLATED else data[1:]
+        if source == "admin":
+            return msgspec.json.decode(body, type=Change)
+        stored = msgspec.msgpack.decode(body, type=_Columns)
+    except (zlib.error, msgspec.DecodeError) as error:
+        raise Unreadable(f"A batch in the database is damaged: {error}.") from None
     x = {name: _unpacked(column) for name, column in stored.x.items()}
     keys = {key: _unpacked(column) for key, column in stored.keys.items()}
     return Batch(Rows(stored.size, x, **keys, dated=stored.dated), stored.corrections)

@@ -21,3 +21,9 @@ class SetAside(Unavailable):
     """An entry of the ensemble's log cannot be learned. The message names it."""
 
     retry_after_s = 60
+
+
+class Unreadable(Unavailable):
+    """The stored bytes of a log entry are damaged."""
+
+    retry_after_s = 60

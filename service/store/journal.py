@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,8 +10,8 @@ import sqlalchemy as sa
 
 from driftline.models.changes import Change
 from driftline.service.store.catalog import Transaction
-from driftline.service.store.database import upsert
-from driftline.service.store.entry import Batch, Entry, pack, unpack
+from driftline.service.store.entry import Batch, Entry, listed, pack, unpack
+from driftline.service.store.errors import Unreadable
 from driftline.service.store.tables import entries, logs, scores
 
 PAGE_ENTRIES = 2048
@@ -38,6 +39,14 @@ class Page:
         for row in self.stored:
             yield Entry(row.position, unpack(row.data, row.source), row.source, row.received, row.ensemble_id)
 
+    def batches(self, but: int | None = None) -> Iterator[Batch]:
+        """Its batches, less one and those that are damaged, which are a reason to take them back."""
+        for row in self.stored:
+            if row.position != but:
+                with suppress(Unreadable):
+                    if isinstance(content := unpack(row.data, row.source), Batch):
+                        yield content
+
 
 def append(transaction: Transaction, new: list[Entry]) -> None:
     """Add entries, whose positions follow the log's head."""
@@ -60,8 +69,9 @@ def insert(connection: sa.Connection, log_id: int, new: list[Entry]) -> None:
         connection.execute(_INSERT, [_row(log_id, entry) for entry in new])
 
 
-def rewrite(connection: sa.Connection, log_id: int, entry: Entry) -> None:
-    upsert(connection, entries, [_row(log_id, entry)], replace=True)
+def rewrite(connection: sa.Connection, log_id: int, position: int, batch: Batch) -> None:
+    query = entries.update().filter_by(log_id=log_id, position=position)
+    connection.execute(query, _content_columns(batch))
 
 
 def delete(connection: sa.Connection, log_id: int, after: int, until: int, *, changes: bool) -> None:
@@ -89,8 +99,11 @@ def pages(connection: sa.Connection, log_id: int, after: int, until: int) -> Ite
         after = found.last
 
 
-def entry_at(connection: sa.Connection, log_id: int, position: int) -> Entry | None:
-    return next(iter(page(connection, log_id, position - 1, position)), None)
+def batch_at(connection: sa.Connection, log_id: int, position: int) -> Batch:
+    """The batch that an id points to. Ids leave the log together with their batch."""
+    [entry] = page(connection, log_id, position - 1, position)
+    assert isinstance(entry.content, Batch)
+    return entry.content
 
 
 def has_changes(connection: sa.Connection, log_id: int, after: int, until: int) -> bool:
@@ -124,21 +137,20 @@ def oldest_batches(connection: sa.Connection, log_id: int, after: int) -> Sequen
 
 
 def _row(log_id: int, entry: Entry) -> dict[str, Any]:
-    content, data = entry.content, pack(entry.content)
-    row = {
+    return _content_columns(entry.content) | {
         "log_id": log_id,
         "position": entry.position,
         "ensemble_id": entry.ensemble_id,
         "source": entry.source,
         "received": entry.received,
-        "rows": 0,
-        "corrected": 0,
-        "ts": None,
-        "size": len(data),
-        "data": data,
     }
+
+
+def _content_columns(content: Batch | Change) -> dict[str, Any]:
+    data = pack(content)
+    columns = {"rows": 0, "corrected": 0, "ts": None, "size": len(data), "data": data}
     if isinstance(content, Batch):
-        row["rows"], row["corrected"] = content.accepted, len(content.corrections)
-        if (times := content.rows.ts) is not None:
-            row["ts"] = max((float(ts) for ts in times if ts == ts), default=None)
-    return row
+        columns["rows"], columns["corrected"] = content.accepted, len(content.corrections)
+        if content.rows.ts is not None:
+            columns["ts"] = max((ts for ts in listed(content.rows.ts, 0) if ts is not None), default=None)
+    return columns

@@ -110,7 +110,7 @@ def sql(url, statement, **values):
 
 def eventually(condition):
     """Wait for work in the background. The deadline only keeps a failure from hanging."""
-    deadline = time.monotonic() + 120
+    deadline = time.monotonic() + 60
     while not (result := condition()):
         assert time.monotonic() < deadline
         time.sleep(0.05)

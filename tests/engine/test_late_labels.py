@@ -90,7 +90,7 @@ def test_what_nobody_objects_to_gets_the_default_label(engine):
     assert engine.describe("e")["rows"] == 2
 
     engine.predict("e", [at(4, id="new")])
-    assert [row["y"] for row in engine.recent("e")] == ["fine", "fraud", "fine"]
+    eventually(lambda: [row["y"] for row in engine.recent("e")] == ["fine", "fraud", "fine"])
     assert (engine.batches("e")[0]["source"], waiting(engine)) == ("default_label", 3)
     assert engine.observe("e", [{"id": "quiet", "y": "fraud"}]).corrected == 1
     engine.observe("e", [at(5, y="fine")])
