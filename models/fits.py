@@ -21,15 +21,15 @@ class Fit:
     live_at: int | None
     compiled: bool
     quiet: bool = False
-    future: "Future[Fitted] | None" = None
+    future: "Future[Fitted | str] | None" = None
 
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"future": None}
 
 
 class Executor(Protocol):
-    def submit(self, fit: Fit) -> "Future[Fitted]":
-        """Run `fit.job()` somewhere."""
+    def submit(self, fit: Fit) -> "Future[Fitted | str]":
+        """Run `fit.job()` somewhere. The future may give, as text, why that failed."""
 
 
 class Fits:
@@ -37,7 +37,6 @@ class Fits:
 
     def __init__(self) -> None:
         self._pending: dict[str, Fit] = {}
-        self._abandoned: dict[str, str] = {}
         self._executor: Executor | None = None
 
     def __getstate__(self) -> dict[str, Any]:
@@ -68,18 +67,12 @@ class Fits:
         if fit and fit.future:
             fit.future.cancel()
 
-    def abandon(self, id: str, reason: str) -> None:
-        """Make a fit fail, whatever it yields. A replay says so before the fit has begun."""
-        self._abandoned[id] = reason
-
     def ready(self, fit: Fit) -> bool:
-        return fit.future is None or fit.future.done() or fit.id in self._abandoned
+        return fit.future is None or fit.future.done()
 
     def take(self, fit: Fit) -> Fitted | str:
         """The fit's result, or why it failed. Waits if it is not `ready`."""
         try:
-            if fit.id in self._abandoned:
-                return self._abandoned.pop(fit.id)
             return fit.future.result() if fit.future else fit.job()
         except Exception as error:
             return describe(error)
@@ -87,7 +80,7 @@ class Fits:
             self.cancel(fit.member)
 
     def _submit(self, fit: Fit) -> None:
-        if self._executor and fit.future is None and fit.id not in self._abandoned:
+        if self._executor and fit.future is None:
             fit.future = self._executor.submit(fit)
 
 

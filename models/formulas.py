@@ -6,16 +6,17 @@ from driftline.models.arrays import Array, kernel, vector_kernel
 
 
 @kernel
-def softmax(scores: Array) -> None:
-    """Turn a row of scores into probabilities, in place."""
-    top, total = scores[0], 0.0
-    for at in range(1, len(scores)):
-        top = max(top, scores[at])
-    for at in range(len(scores)):
-        scores[at] = np.exp(max(scores[at] - top, -30.0))
-        total += scores[at]
-    for at in range(len(scores)):
-        scores[at] /= total
+def softmax(scores: Array, row: int) -> None:
+    """Turn one row of scores into probabilities, in place."""
+    top, total = scores[row, 0], 0.0
+    for at in range(1, scores.shape[1]):
+        top = max(top, scores[row, at])
+    for at in range(scores.shape[1]):
+        below = np.float32(scores[row, at] - top)
+        scores[row, at] = 1.0 if below == 0 else 1e-9 if below < -20.7 else np.exp(below)
+        total += scores[row, at]
+    for at in range(scores.shape[1]):
+        scores[row, at] /= total
 
 
 @vector_kernel

@@ -142,7 +142,7 @@ class Membership:
             return standing.get(seat.id, (0, 0))[1] or 0
 
         own = [seat for seat in self.roster if seat.owner == policy.name and seat.status != "training"]
-        while len(own) > max(policy.max_members, 1):
+        while len(own) > max(policy.seats, 1):
             failed = [seat for seat in own if seat.status == "failed"]
             leaving = (
                 failed[0] if failed else own[0] if policy.evict == "oldest" else max(own[:-1], key=badness)

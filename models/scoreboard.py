@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from driftline.models.arrays import Array, grown
+from driftline.models.arrays import Array, grown, kernel
 from driftline.models.class_scores import ClassScores
 from driftline.models.kinds import Task
 from driftline.models.learner import BLOCK, Outcome
@@ -12,7 +12,7 @@ from driftline.models.rows import Label, Rows, id_keys, label_key, label_name
 
 ROLLING = 1024  # rows behind a rolling figure
 AMENDABLE = 32_768  # rows whose scores a correction can still change
-MARKS = 512  # points on the timeline; when it is full, neighbours are merged
+MARKS = 256  # points on the timeline; when it is full, neighbours are merged
 ROW = np.dtype(
     [(name, "f8") for name in ("ts", "truth", "point", "baseline", "weight")]
     + [("key", "u8"), ("anomaly", "?")]
@@ -32,7 +32,7 @@ class Scoreboard:
         self._series: list[str | None] = [None] * ROLLING
         self._count = 0
         self._totalled = 0
-        self._totals = np.zeros(5)
+        self._totals = np.zeros(6)
         self._marks: list[dict[str, Any]] = []
         self._stride = BLOCK
 
@@ -113,8 +113,8 @@ class Scoreboard:
 
     def mark(self, ts: float | None, weights: dict[str, float]) -> None:
         """Add a point to the timeline, with the weight of each role."""
-        self._total()
-        self._marks.append({"row": self._count, "ts": ts, "totals": self._totals.copy(), "weights": weights})
+        totals = self._totals + self._sums(self._latest(self._count - self._totalled))
+        self._marks.append({"row": self._count, "ts": ts, "totals": totals, "weights": weights})
         if len(self._marks) == MARKS:
             self._marks, self._stride = self._marks[1::2], 2 * self._stride
 
@@ -123,10 +123,10 @@ class Scoreboard:
         points, before = [], np.zeros_like(self._totals)
         for mark in self._marks:
             error, baseline, _ = _means(mark["totals"] - before)
-            before = mark["totals"]
+            anomalies, before = round(mark["totals"][5] - before[5]), mark["totals"]
             points.append(
                 {"row": mark["row"], "ts": mark["ts"], "error": error, "baseline": baseline}
-                | {"weights": mark["weights"]}
+                | {"anomalies": anomalies, "weights": mark["weights"]}
             )
         return points
 
@@ -144,17 +144,29 @@ class Scoreboard:
             self._classes.add(self._rows[slots], self._probabilities[slots], sign)
 
     def _sums(self, slots: Array) -> Array:
-        """Weighted sums of: 1, error and signed error; then 1 and the baseline's error."""
-        rows = self._rows[slots]
-        own, base = rows["point"] - rows["truth"], rows["baseline"] - rows["truth"]
-        if self._classes is not None:
-            own, base = np.sign(own), np.sign(base)
-        terms = np.array([own == own, np.abs(own), own, base == base, np.abs(base)])
-        return np.nansum(terms * rows["weight"], axis=1)
+        return _sum_up(self._rows, slots, self._classes is not None)
+
+
+@kernel
+def _sum_up(rows: Array, slots: Array, classes: bool) -> Array:
+    """Weighted sums of 1, error and signed error; of 1 and the baseline's error; and the number of anomalies."""
+    sums = np.zeros(6)
+    for slot in slots:
+        row = rows[slot]
+        own, base = row["point"] - row["truth"], row["baseline"] - row["truth"]
+        if not np.isnan(own):
+            sums[0] += row["weight"]
+            sums[1] += row["weight"] * (own != 0 if classes else abs(own))
+            sums[2] += row["weight"] * own
+        if not np.isnan(base):
+            sums[3] += row["weight"]
+            sums[4] += row["weight"] * (base != 0 if classes else abs(base))
+        sums[5] += row["anomaly"]
+    return sums
 
 
 def _means(sums: Array) -> tuple[float | None, float | None, float | None]:
-    scored, error, bias, baseline_scored, baseline = sums.tolist()
+    scored, error, bias, baseline_scored, baseline, _ = sums.tolist()
     return (
         error / scored if scored > 0 else None,
         baseline / baseline_scored if baseline_scored > 0 else None,

@@ -83,20 +83,10 @@ class Stack(Aggregator):
             state.losses[:, 0] = np.minimum(state.losses[:, 0], ADAPT[1])
 
     def weights(self, votes: Votes) -> Array:
-        """A member that the stack subtracts is shown with no weight."""
-        voted = ~np.isnan(votes.answers[:, :, 0])
-        patterns = np.vstack([voted, votes.near])
-        _, rows, inverse = np.unique(patterns, axis=1, return_index=True, return_inverse=True)
-        result = np.zeros((len(voted), len(rows)))
-        for at, row in enumerate(rows.tolist()):
-            state, shares = self._filters[NEAR if votes.near[row] else FAR], np.zeros(len(voted))
-            filters.blend_shares(state.losses, votes.answers, row, shares)
-            learned = state.weights[: len(voted)] * voted[:, row]
-            total = np.maximum(
-                learned + shares * (filters.SURENESS if self._classes else 1 - learned.sum()), 0
-            )
-            result[:, at] = total / total.sum() if total.any() else shares
-        return result[:, inverse.ravel()]
+        out = np.zeros(votes.answers.shape[:2])
+        for state, chosen in zip(self._filters, (votes.near, ~votes.near), strict=True):
+            filters.member_weights(state, votes.answers, chosen, self._classes, out)
+        return out
 
     def _run(self, votes: Votes, learn: int | None) -> Array:
         out = np.full(votes.answers.shape[1:], np.nan)

@@ -97,9 +97,8 @@ def stack_numbers(
 
 
 @kernel
-def _is_sorted_run(state: Filter, label: int) -> bool:
+def _is_sorted_run(totals: Array, classes: Array, label: int) -> bool:
     """Count a label, and say whether it is new or in a run that chance would hardly produce."""
-    totals, classes = state.totals, state.classes
     if totals[ROWS] and label == totals[RUN_LABEL]:
         totals[RUN] += 1
     else:
@@ -125,6 +124,7 @@ def stack_classes(
 ) -> None:
     """Like `stack_numbers`. With no context there is no `ts`, and rows may just be sorted by class."""
     members, outputs, size = len(answers), out.shape[1], len(state.weights)
+    losses, totals, classes = state.losses, state.totals, state.classes
     inputs, shares = np.zeros((outputs, size)), np.empty(members)
     weights, direction, gain = np.empty(size), np.empty(size), np.empty(size)
     for row in range(len(out)):
@@ -134,38 +134,30 @@ def stack_classes(
             weights[at] = state.weights[at] + (SURENESS * shares[at] if at < members else 0.0)
         for label in range(outputs):
             # A rare class has a floor to match, or its small chances would all look alike.
-            count, recent = state.classes[label] if label < len(state.classes) else np.zeros(2)
-            floor = min(FLOOR, 3 * max((count + 2) / (state.totals[ROWS] + 2), recent))
+            count, recent = (classes[label, 0], classes[label, 1]) if label < len(classes) else (0.0, 0.0)
+            floor = min(FLOOR, 3 * max((count + 2) / (totals[ROWS] + 2), recent))
             empty = np.log(np.float32(floor))
             for member in range(members):
                 chance = answers[member, row, label]
-                inputs[label, member] = (
-                    np.log(np.float32(chance + floor))
-                    if chance > 1e-4 * floor
-                    else empty
-                    if chance == chance
-                    else 0.0
-                )
+                if chance > 1e-3 * floor:
+                    inputs[label, member] = np.log(np.float32(chance + floor))
+                else:
+                    inputs[label, member] = 0.0 if np.isnan(chance) else empty
             inputs[label, members] = empty - np.log(np.float32(FLOOR))
             for term in range(context.shape[2]):
                 inputs[label, members + 1 + term] = context[row, label, term]
-            out[row, label] = dot(weights, inputs[label])
-        softmax(out[row])
+            out[row, label] = dot(inputs[label], weights)
+        softmax(out, row)
         if not len(y) or weight[row] <= 0:
             continue
         truth = int(y[row])
-        if (_is_sorted_run(state, truth) and not context.shape[2]) or outputs < 2:
+        if (_is_sorted_run(totals, classes, truth) and not context.shape[2]) or outputs < 2:
             continue
         for member in range(members):
             if not np.isnan(answers[member, row, 0]):
-                loss = state.losses[member]
-                loss[0] += 1
-                loss[1] = smoothed(
-                    loss[1],
-                    np.log(1 + FLOOR) - np.log(answers[member, row, truth] + FLOOR),
-                    loss[0],
-                    LOSS_RATE,
-                )
+                losses[member, 0] += 1
+                loss = np.log(1 + FLOOR) - inputs[truth, member]
+                losses[member, 1] = smoothed(losses[member, 1], max(loss, 0.0), losses[member, 0], LOSS_RATE)
         # One update a row: the true class against the others, each by its chance.
         rest = 0.0
         for at in range(size):
@@ -180,3 +172,23 @@ def stack_classes(
         kalman_gain(state.covariance, direction, weight[row] * rest * max(out[row, truth], 0.1), noise, gain)
         for at in range(size):
             state.weights[at] += gain[at] * weight[row] * rest
+
+
+@kernel
+def member_weights(state: Filter, answers: Array, chosen: Array, classes: bool, out: Array) -> None:
+    """Each member's share in the `chosen` rows, into `out` (members, rows). One that is subtracted has none."""
+    shares = np.empty(len(answers))
+    for row in range(len(chosen)):
+        if not chosen[row] or not blend_shares(state.losses, answers, row, shares):
+            continue
+        left, total = 1.0, 0.0
+        for member in range(len(shares)):
+            left -= 0.0 if np.isnan(answers[member, row, 0]) else state.weights[member]
+        for member in range(len(shares)):
+            weight = state.weights[member] + shares[member] * (SURENESS if classes else left)
+            out[member, row] = (
+                0.0 if np.isnan(answers[member, row, 0]) else max(weight, 0.0) + 1e-12 * shares[member]
+            )
+            total += out[member, row]
+        for member in range(len(shares)):
+            out[member, row] /= total

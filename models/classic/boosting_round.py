@@ -8,8 +8,7 @@ import numpy as np
 from driftline.models.arrays import Array
 from driftline.models.classic.losses import BoostingParams, SquaredError
 from driftline.models.members.base import Table
-from driftline.models.members.boosted_trees import _edges
-from driftline.models.members.boosting import BINS, L2, _grow, binned, descend
+from driftline.models.members.boosting import BINS, L2, bin_edges, binned, descend, grow_tree
 
 EDGE_ROWS = 1000
 
@@ -39,7 +38,7 @@ class RoundGrower:
     def rebin(self, rows: Array) -> None:
         table = self._table
         sample = self._random.choice(rows, EDGE_ROWS) if len(rows) > EDGE_ROWS else rows
-        self._edges = _edges(table.x[np.ix_(sample, table.columns)])
+        self._edges = bin_edges(table.x[np.ix_(sample, table.columns)])
         self._bins = binned(table.x, table.columns, self._edges)
 
     def grow(self, rows: Array, scores: Array) -> Trees:
@@ -73,7 +72,7 @@ class RoundGrower:
         work = np.zeros((nodes, len(columns), BINS, 2), np.float32), np.zeros(len(columns))
         features = self._draw(np.arange(len(columns)), params.max_features).astype(np.uint32)
         least = min(params.min_leaf, len(rows) / 10) * factor * 0.999
-        _grow(self._bins, rows.astype(np.uint32), pulls, features, least, tree, work)
+        grow_tree(self._bins, rows.astype(np.uint32), pulls, features, least, tree, work)
         self._gains[columns] += work[1] * min(unit, 1e100) ** 2
         return columns[tree[0]], self._edges[tree[0], np.minimum(tree[1], BINS - 1)]
 

@@ -38,7 +38,7 @@ class NaiveBayes(Member):
         self._log_prior = np.log(np.bincount(y, weight))
         self._numbers = table.columns[~table.categorical[table.columns]]
         self._scaler = Scaler(replace(table, columns=self._numbers), knee=10.0)
-        self._scaler.keep(np.flatnonzero(self._scaler.plan[:, 1] == NUMBER)[: len(self._numbers)])
+        self._scaler.keep(np.flatnonzero(self._scaler.plan[1] == NUMBER)[: len(self._numbers)])
         self._fit_gaussians(*self._numeric(table), y, weight)
         self._log_shares = {
             column: self._count(table.x[:, column], y, weight)

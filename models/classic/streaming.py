@@ -51,7 +51,7 @@ class _Streaming(RiverMember):
         self.refits = len(table) < min(SETTLED_ROWS, self.params.max_rows)
         self._centres, self._spreads = np.zeros((2, table.x.shape[1]))
         for column in table.columns[~table.categorical[table.columns]]:
-            self._centres[column], self._spreads[column] = centre_and_spread(table.x[:, column])
+            self._centres[column], self._spreads[column] = centre_and_spread(table.x[:, column].copy())
         super().fit(table)
 
     def _features(self, table: Table) -> list[dict[Any, Any]]:

@@ -87,10 +87,11 @@ class Member(Trainable):
         """
         return None
 
-    def rehearse(self, history: Table, rows: int) -> None:
+    def rehearse(self, history: Table, rows: int, evenly: bool) -> None:
         """Go over the history again, after each block, if it `rehearses`.
 
-        Row `n` of the `rows` so far is at `n % len(history)`."""
+        Row `n` of the `rows` so far is at `n % len(history)`. With `evenly`, their order means nothing.
+        """
 
     def adapt(self) -> None:
         """Drift was detected: trust the past less."""

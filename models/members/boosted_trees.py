@@ -9,7 +9,7 @@ from pydantic import Field
 from driftline.models.arrays import Array, grown, kernel
 from driftline.models.formulas import softmax
 from driftline.models.members.base import Member, MemberParams, Table
-from driftline.models.members.boosting import BINS, binned, boost, descend
+from driftline.models.members.boosting import BINS, bin_edges, binned, boost, descend
 from driftline.models.members.scaling import Scaler, most_related
 from driftline.models.members.thinning import thinned
 
@@ -31,7 +31,7 @@ def _add_up(
                 total += values[tree, leaves[row, tree], output]
             answers[row, output] = total
         if np.isnan(clip):
-            softmax(answers[row])
+            softmax(answers, row)
         for output in range(len(start) if len(y) else 0):
             if np.isnan(clip):
                 error = 2 * ((output == y[row]) - answers[row, output])
@@ -40,21 +40,6 @@ def _add_up(
             for tree in range(trees):
                 values[tree, leaves[row, tree], output] += min(rate * weight[row], 1.0) * error / trees
     return answers
-
-
-def _edges(sample: Array) -> Array:
-    """(columns, BINS) thresholds at quantiles, or between all the values where those are few."""
-    edges = np.full((sample.shape[1], BINS), np.inf)
-    for row, column in zip(edges, np.sort(sample.T, axis=1), strict=True):
-        known = column[: len(column) - np.isnan(column).sum()]
-        values = known[np.flatnonzero(known[1:] != known[:-1])]
-        if len(values) > BINS - 2:
-            values = np.unique(known[np.arange(1, BINS - 1) * len(known) // (BINS - 1)])
-            values = values[values < known[-1]]
-        first = int(len(known) < len(column))
-        row[0] = -np.inf if first else np.inf
-        row[first : first + len(values)] = values / 2 + known[np.searchsorted(known, values, "right")] / 2
-    return edges
 
 
 class BoostedTreesParams(MemberParams):
@@ -91,7 +76,7 @@ class BoostedTrees(Member):
         x, y = table.x if len(rows) == len(table) else table.x[rows], table.y[rows]
         self._width, self._used = len(table.columns), self._choose_inputs(table)
         columns = table.columns[self._used] if self._width else np.zeros(1, np.int64)
-        edges = _edges(x[:: 1 + len(x) // 2000, columns]) if self._width else np.full((1, BINS), np.inf)
+        edges = bin_edges(x[:: 1 + len(x) // 1000, columns]) if self._width else np.full((1, BINS), np.inf)
         if classes:
             self._start = np.log(np.bincount(y.astype(np.int64), weight, table.outputs) + 0.5)
         else:

@@ -5,11 +5,34 @@ Node `n` has the children `2n` and `2n + 1`, from the root at 1, so a tree is wa
 
 import numpy as np
 
-from driftline.models.arrays import Array, kernel
+from driftline.models.arrays import Array, kernel, vector_kernel
 from driftline.models.formulas import softmax
 
 BINS = 32
 L2 = 2.0
+
+
+@kernel
+def _edges_of_sorted(columns: Array) -> Array:
+    edges = np.full((len(columns), BINS), np.inf)
+    for at, column in enumerate(columns):
+        known, distinct = len(column), 0
+        while known and np.isnan(column[known - 1]):
+            known -= 1
+        for place in range(1, known):
+            distinct += column[place] != column[place - 1]
+        count, due = int(known < len(column)), 0.0
+        edges[at, 0] = -np.inf if count else np.inf
+        stride = known / (BINS - 1) if distinct > BINS - 2 else 0.0
+        for place in range(1, known):
+            if column[place] != column[place - 1] and place >= due + stride and count < BINS - 1:
+                edges[at, count], count, due = column[place - 1] / 2 + column[place] / 2, count + 1, place
+    return edges
+
+
+def bin_edges(sample: Array) -> Array:
+    """(columns, BINS) thresholds at quantiles, or between all the values where those are few."""
+    return _edges_of_sorted(np.sort(np.ascontiguousarray(sample.T), axis=1))
 
 
 @kernel
@@ -39,7 +62,7 @@ def descend(x: Array, feature: Array, threshold: Array, depth: int) -> Array:
     return nodes
 
 
-@kernel
+@vector_kernel
 def _best_split(histogram: Array, features: Array, min_leaf: float) -> tuple[int, int, float]:
     """The feature, the last bin on the left (BINS for no split) and the gain."""
     slope, mass = 0.0, 0.0
@@ -57,14 +80,15 @@ def _best_split(histogram: Array, features: Array, min_leaf: float) -> tuple[int
             left_mass += histogram[feature, bin, 1]
             if mass - left_mass < min_leaf:
                 break
-            score = left_slope**2 / (left_mass + L2) + (slope - left_slope) ** 2 / (mass - left_mass + L2)
-            if score > best and left_mass >= min_leaf:
-                best_feature, best_bin, best = feature, bin, score
+            left, right = left_mass + L2, mass - left_mass + L2
+            score = left_slope**2 * right + (slope - left_slope) ** 2 * left
+            if score > best * left * right and left_mass >= min_leaf:
+                best_feature, best_bin, best = feature, bin, score / (left * right)
     return best_feature, best_bin, best - whole
 
 
 @kernel
-def _grow(
+def grow_tree(
     bins: Array,
     rows: Array,
     pulls: Array,
@@ -110,27 +134,49 @@ def _grow(
 
 
 @kernel
-def _pulls(scores: Array, y: Array, weight: Array, rows: Array, classes: bool) -> tuple[Array, float]:
-    """(rows, outputs, 2) gradient and curvature of cross-entropy or Huber's loss, and their unit."""
-    pulls = np.empty((len(rows), scores.shape[1], 2), np.float32)
-    unit, chances = 0.0, np.empty(scores.shape[1])
+def _pulls(scores: Array, y: Array, weight: Array, rows: Array, classes: bool, pulls: Array) -> float:
+    """Fill `pulls` (outputs, rows, 2) with the gradient and curvature of the loss; return their unit.
+
+    The loss is cross-entropy or Huber's. With two classes, the first one's score stays 0.
+    """
+    outputs, unit = scores.shape[0], 0.0
     if not classes:
         for row in rows:
-            unit += abs(y[row] - scores[row, 0])
+            unit += abs(y[row] - scores[0, row])
         unit = 1.2 * unit / len(rows) + 1e-300
+        for at, row in enumerate(rows):
+            error = (y[row] - scores[0, row]) / unit
+            pulls[0, at, 0] = weight[row] * min(max(error, -1.0), 1.0)
+            pulls[0, at, 1] = weight[row] * max(1 / max(abs(error), 1.0), 0.5)
+        return unit
+    chances = np.empty((1, outputs))
     for at, row in enumerate(rows):
-        if classes:
-            for label in range(len(chances)):
-                chances[label] = scores[row, label]
-            softmax(chances)
-            for label, chance in enumerate(chances):
-                pulls[at, label, 0] = weight[row] * ((label == y[row]) - chance)
-                pulls[at, label, 1] = weight[row] * max(4 * chance * (1 - chance), 0.02)
+        if outputs == 2:
+            chances[0, 1] = 1 / (1 + np.exp(np.float32(scores[0, row] - scores[1, row])))
         else:
-            error = (y[row] - scores[row, 0]) / unit
-            pulls[at, 0, 0] = weight[row] * min(max(error, -1.0), 1.0)
-            pulls[at, 0, 1] = weight[row] * max(1 / max(abs(error), 1.0), 0.5)
-    return pulls, (2.0 if len(chances) == 2 else 3.0) if classes else unit
+            for label in range(outputs):
+                chances[0, label] = scores[label, row]
+            softmax(chances, 0)
+        for label in range(outputs == 2, outputs):
+            chance = chances[0, label]
+            pulls[label, at, 0] = weight[row] * ((label == y[row]) - chance)
+            pulls[label, at, 1] = weight[row] * max(4 * chance * (1 - chance), 0.02)
+    return 4.0 if outputs == 2 else 3.0
+
+
+@kernel
+def _leaves(bins: Array, tree: Array, nodes: Array) -> None:
+    """Each training row's leaf."""
+    for row in range(len(nodes)):
+        nodes[row] = 1
+    level = 1
+    while level < tree.shape[1]:
+        for row in range(len(nodes)):
+            node = nodes[row]
+            nodes[row] = 2 * node + (bins[row, tree[0, node]] > tree[1, node])
+        level *= 2
+    for row in range(len(nodes)):
+        nodes[row] -= level
 
 
 @kernel
@@ -158,8 +204,12 @@ def boost(
     count, leaves, outputs = shape[0], 1 << shape[1], len(start)
     trees, values = np.zeros((count, 2, leaves), np.uint32), np.zeros((count, leaves, outputs))
     work = np.zeros((leaves, width, BINS, 2), np.float32), np.zeros(width)
-    scores = np.zeros((size, outputs)) + start
+    scores, first = np.empty((outputs, size)), int(classes and outputs == 2)
+    for output in range(outputs):
+        scores[output] = start[output]
     draws, drawn, nodes = np.random.random(2 * size), np.empty(size, np.uint32), np.empty(size, np.uint32)
+    pulls, mixed = np.empty((outputs, size, 2), np.float32), np.empty((size, 2), np.float32)
+    sums, features = np.empty((leaves, 2)), np.empty(width, np.uint32)
     for turn in range(count):
         tree, offset, taken = trees[turn], np.random.randint(size), 0
         tree[1] = BINS
@@ -168,35 +218,27 @@ def boost(
             taken += draws[offset + row] < chance[row]
         if not taken:
             continue
-        rows = drawn[:taken]
-        pulls, unit = _pulls(scores, y, weight, rows, classes)
-        mixed = np.zeros((taken, 2), np.float32)
-        for output in range(outputs if outputs > 2 else 1):
-            sign = 1 if np.random.random() < 0.5 else -1
+        rows, chosen = drawn[:taken], 0
+        unit = _pulls(scores, y, weight, rows, classes, pulls)
+        mixed[:taken] = 0
+        for output in range(first, outputs):
+            sign = np.float32(1 if np.random.random() < 0.5 else -1)
             for at in range(taken):
-                mixed[at, 0] += sign * pulls[at, output, 0]
-                mixed[at, 1] += pulls[at, output, 1]
-        features = np.flatnonzero(np.random.random(width) < rates[1]).astype(np.uint32)
-        if len(features):
-            _grow(bins, rows, mixed, features, rates[2], tree, work)
-        nodes[:] = 1
-        for _ in range(shape[1] if len(features) else 0):
+                mixed[at, 0] += sign * pulls[output, at, 0]
+                mixed[at, 1] += pulls[output, at, 1]
+        for feature in range(width):
+            features[chosen] = feature
+            chosen += np.random.random() < rates[1]
+        grow_tree(bins, rows, mixed, features[: max(chosen, 1)], rates[2], tree, work)
+        _leaves(bins, tree, nodes)
+        for output in range(first, outputs):
+            sums[:] = 0
+            for at in range(taken):
+                sums[nodes[rows[at]], 0] += pulls[output, at, 0]
+                sums[nodes[rows[at]], 1] += pulls[output, at, 1]
+            for leaf in range(leaves):
+                sums[leaf, 0] *= rates[0] * unit / (sums[leaf, 1] + L2)
+                values[turn, leaf, output] = sums[leaf, 0]
             for row in range(size):
-                node = nodes[row]
-                nodes[row] = 2 * node + (bins[row, tree[0, node]] > tree[1, node])
-        if not len(features):
-            nodes[:] = leaves
-        sums = np.zeros((leaves, outputs, 2))
-        for at in range(taken):
-            for output in range(outputs):
-                sums[nodes[rows[at]] - leaves, output, 0] += pulls[at, output, 0]
-                sums[nodes[rows[at]] - leaves, output, 1] += pulls[at, output, 1]
-        for leaf in range(leaves):
-            for output in range(outputs):
-                values[turn, leaf, output] = (
-                    rates[0] * unit * sums[leaf, output, 0] / (sums[leaf, output, 1] + L2)
-                )
-        for row in range(size):
-            for output in range(outputs):
-                scores[row, output] += values[turn, nodes[row] - leaves, output]
+                scores[output, row] += sums[nodes[row], 0]
     return trees, values, work[1]

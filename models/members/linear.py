@@ -9,7 +9,7 @@ from pydantic import Field
 from driftline.models.arrays import Array, grown, kernel
 from driftline.models.formulas import dot, kalman_gain, smoothed_size, softmax
 from driftline.models.members.base import Member, MemberParams, Table
-from driftline.models.members.scaling import Scaler, centre_and_spread, most_related, scale_row
+from driftline.models.members.scaling import Scaler, centre_and_spread, most_related, scale_rows
 
 MAX_INPUTS = 160  # a row costs their square
 FIT_ROWS = 3000
@@ -32,18 +32,20 @@ def _filter(
     """
     coefficients, covariance, errors = state
     answers = np.empty((len(x), len(coefficients)))
-    z, gain = np.ones(len(plan) + 1), np.empty(len(plan) + 1)
+    scaled = np.ones((len(x), len(covariance)))
+    scale_rows(x, np.arange(len(x)), plan, knee, scaled)
+    z, gain, outputs = np.empty(len(covariance)), np.empty(len(covariance)), len(coefficients)
     for row in range(len(x)):
-        scale_row(x[row], plan, knee, z)
-        answer = answers[row]
-        for output in range(len(answer)):
-            answer[output] = dot(coefficients[output], z)
+        for at in range(len(z)):
+            z[at] = scaled[row, at]
+        for output in range(outputs):
+            answers[row, output] = dot(coefficients[output], z)
         if not len(errors):
-            softmax(answer)
+            softmax(answers, row)
         if not len(y) or weight[row] <= 0:
             continue
         if len(errors):
-            error = y[row] - answer[0]
+            error = y[row] - answers[row, 0]
             errors[0] += 1
             errors[1] = smoothed_size(errors[1], abs(error), errors[0], 0.02)
             # Large errors count less, which makes this a fit of the median rather than the mean.
@@ -53,10 +55,10 @@ def _filter(
                 coefficients[0, at] += gain[at] * error * precision
         else:
             # All classes share one covariance, so a row costs no more for many classes than for two.
-            right = answer[int(y[row])]
+            right = answers[row, int(y[row])]
             kalman_gain(covariance, z, weight[row] * max(2 * right * (1 - right), 0.03), noise, gain)
-            for output in range(len(answer)):
-                error = weight[row] * ((output == y[row]) - answer[output])
+            for output in range(outputs):
+                error = weight[row] * ((output == y[row]) - answers[row, output])
                 for at in range(len(z)):
                     coefficients[output, at] += gain[at] * error
     return answers

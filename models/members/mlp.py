@@ -8,7 +8,7 @@ from typing import Annotated, Self
 import numpy as np
 from pydantic import Field
 
-from driftline.models.arrays import Array, grown
+from driftline.models.arrays import Array, grown, kernel
 from driftline.models.kinds import Setup
 from driftline.models.learner import BLOCK
 from driftline.models.members import network
@@ -20,6 +20,20 @@ MAX_INPUTS = 512
 MAX_STEPS = 20_000
 REPLAYED_ROWS = 16_000
 LATEST_ROWS = 1000  # a quarter of each replayed batch comes from these
+
+
+@kernel
+def _draw(draws: Array, rows: int, size: int, evenly: bool) -> Array:
+    """Turn uniform draws (steps, BATCH) into places in a ring, biased to its latest rows unless `evenly`."""
+    reach = min(rows, size) if evenly else min(rows, size, REPLAYED_ROWS)
+    places = np.empty(draws.shape, np.int64)
+    for step in range(len(draws)):
+        for at in range(BATCH):
+            draw = draws[step, at]
+            if not evenly:
+                draw *= min(LATEST_ROWS / reach, 1.0) if at < BATCH // 4 else draw
+            places[step, at] = (rows - 1 - int(draw * reach)) % size
+    return places
 
 
 class MlpParams(MemberParams):
@@ -49,9 +63,7 @@ class Mlp(Member):
     def __init__(self, params: MlpParams, setup: Setup) -> None:
         super().__init__(params, setup)
         self._predecessor: Self | None = None
-        self._rng = np.random.default_rng(setup.seed)
         self._steps = 0
-        self._reach = REPLAYED_ROWS
 
     @property
     def rehearses(self) -> bool:
@@ -59,10 +71,14 @@ class Mlp(Member):
 
     def inherit(self, predecessor: Self) -> None:
         if self.params.replay and predecessor._steps > 200:
-            self._predecessor = copy.deepcopy(predecessor)
+            self._predecessor = copy.copy(predecessor)
+            self._predecessor._state, self._steps = predecessor._state.copy(), predecessor._steps
 
     def fit(self, table: Table) -> None:
-        self._scaler = Scaler(table)
+        self._scaler, self._rng = (
+            Scaler(table),
+            np.random.default_rng([self.setup.seed, self._steps, len(table)]),
+        )
         if len(self._scaler) > MAX_INPUTS:
             self._scaler.keep(most_related(self._scaler.transform(table.x[-2000:]), table, MAX_INPUTS))
         centre, spread = centre_and_spread(table.y)
@@ -79,7 +95,7 @@ class Mlp(Member):
             self._carry(old, layers)
         self._pack(layers)
         if old:
-            self._replay(table, len(table), 16)
+            self._replay(table, len(table), 16, evenly=True)
         else:
             steps = min(max(self.params.epochs * len(table) // BATCH, min(8 * len(table), 300)), MAX_STEPS)
             self._train(table, self._rng.integers(len(table), size=(steps, BATCH)))
@@ -88,20 +104,17 @@ class Mlp(Member):
         scaler = self._scaler
         return network.answer(table.x, scaler.plan, scaler.knee, self._state[1], self._sizes, self._unit)
 
-    def rehearse(self, history: Table, rows: int) -> None:
+    def rehearse(self, history: Table, rows: int, evenly: bool) -> None:
         if history.outputs > self._sizes[-1]:
             *layers, last = self._layers()
             self._sizes = np.array([*self._sizes[:-1], history.outputs])
             self._pack([*layers, grown(last, history.outputs, axis=2)])
         eagerness = min(max(4000 / rows, 1), 4)
-        self._replay(history, rows, math.ceil(BLOCK * self.params.replay * eagerness / BATCH))
+        self._replay(history, rows, math.ceil(BLOCK * self.params.replay * eagerness / BATCH), evenly)
 
-    def _replay(self, table: Table, rows: int, steps: int) -> None:
+    def _replay(self, table: Table, rows: int, steps: int, evenly: bool) -> None:
         """Train on a table that is a ring, into which this many rows have been written."""
-        reach, draws = min(rows, len(table), self._reach), self._rng.random((steps, BATCH))
-        draws[:, BATCH // 4 :] **= 2
-        draws[:, : BATCH // 4] *= min(LATEST_ROWS / reach, 1)
-        self._train(table, (rows - 1 - (draws * reach).astype(np.int64)) % len(table))
+        self._train(table, _draw(self._rng.random((steps, BATCH)), rows, len(table), evenly))
 
     def _train(self, table: Table, batches: Array) -> None:
         params, scaler = self.params, self._scaler
@@ -115,15 +128,11 @@ class Mlp(Member):
     def _carry(self, old: Self, layers: list[Array]) -> None:
         """Take over the predecessor's weights, input by input, since the scaling has been redone."""
         before = old._layers()
-        places = {key: at for at, key in enumerate(old._scaler.keys())}
-        layers[0][:] = 0
+        places = self._scaler.places_in(old._scaler)
+        layers[0][:, :-1] = before[0][:, places] * (places >= 0)[:, None]
         layers[0][:, -1] = before[0][:, -1]
-        for at, key in enumerate(self._scaler.keys()):
-            if key in places:
-                layers[0][:, at] = before[0][:, places[key]]
         layers[1:] = before[1:]
         layers[-1] = grown(layers[-1], self._sizes[-1], axis=2)
-        self._steps, self._rng = old._steps, old._rng
 
     def _layers(self) -> list[Array]:
         shapes = [(4, inputs + 1, outputs) for inputs, outputs in pairwise(self._sizes)]

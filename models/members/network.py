@@ -7,50 +7,68 @@ import numpy as np
 
 from driftline.models.arrays import Array, vector_kernel
 from driftline.models.formulas import softmax
-from driftline.models.members.scaling import scale_row
+from driftline.models.members.scaling import scale_rows
 
 BATCH = 32
 f32 = np.float32
 
 
 @vector_kernel
-def answer(x: Array, plan: Array, knee: float, parameters: Array, sizes: Array, unit: Array) -> Array:
-    """(rows, outputs). Rows go one at a time, since BLAS rounds differently for each size of batch.
-
-    unit: the centre and scale of numbers; empty for classes.
-    """
-    answers = np.empty((len(x), sizes[-1]))
-    below, above = np.empty(sizes.max() + 1, f32), np.empty(sizes.max() + 1, f32)
-    for row in range(len(x)):
-        scale_row(x[row], plan, knee, below)
-        start = 0
-        for layer in range(len(sizes) - 1):
-            inputs, outputs = sizes[layer], sizes[layer + 1]
-            matrix = parameters[start : start + (inputs + 1) * outputs].reshape(inputs + 1, outputs)
-            start += matrix.size
+def _layer(inputs: Array, matrix: Array, relu: bool) -> Array:
+    """Rows go one at a time, since BLAS rounds differently for each size of batch."""
+    size, outputs = matrix.shape[0] - 1, matrix.shape[1]
+    out, last = np.empty((len(inputs), outputs), f32), size - 1
+    for row in range(len(inputs)):
+        if outputs < 8:
             for to in range(outputs):
-                above[to] = matrix[inputs, to]
-            for at in range(inputs):
-                value = below[at] if layer == 0 else max(below[at], f32(0))
-                for to in range(outputs):
-                    above[to] += value * matrix[at, to]
-            below, above = above, below
-        for to in range(sizes[-1]):
-            answers[row, to] = below[to]
-        if len(unit):
-            answers[row, 0] = unit[0] + unit[1] * answers[row, 0]
+                total = matrix[size, to]
+                for at in range(size):
+                    total += inputs[row, at] * matrix[at, to]
+                out[row, to] = total
         else:
-            softmax(answers[row])
+            for to in range(outputs):
+                out[row, to] = matrix[size, to]
+            for a in range(0, size, 4):
+                b, c, d = min(a + 1, last), min(a + 2, last), min(a + 3, last)
+                u, v = inputs[row, a], inputs[row, b] * f32(b > a)
+                w, z = inputs[row, c] * f32(c > b), inputs[row, d] * f32(d > c)
+                i, j, k, m = np.uint32(a), np.uint32(b), np.uint32(c), np.uint32(d)
+                for to in range(outputs):
+                    out[row, to] += (
+                        u * matrix[i, to] + v * matrix[j, to] + w * matrix[k, to] + z * matrix[m, to]
+                    )
+        for to in range(outputs if relu else 0):
+            out[row, to] = max(out[row, to], f32(0))
+    return out
+
+
+@vector_kernel
+def answer(x: Array, plan: Array, knee: float, parameters: Array, sizes: Array, unit: Array) -> Array:
+    """(rows, outputs). unit: the centre and scale of numbers; empty for classes."""
+    values, start = np.empty((len(x), sizes[0]), f32), 0
+    scale_rows(x, np.arange(len(x)), plan, knee, values)
+    for layer in range(len(sizes) - 1):
+        stop = start + (sizes[layer] + 1) * sizes[layer + 1]
+        values = _layer(values, parameters[start:stop].reshape(-1, sizes[layer + 1]), layer < len(sizes) - 2)
+        start = stop
+    answers = np.empty(values.shape)
+    for row in range(len(x)):
+        for to in range(values.shape[1]):
+            answers[row, to] = unit[0] + unit[1] * values[row, to] if len(unit) else values[row, to]
+        if not len(unit):
+            softmax(answers, row)
     return answers
 
 
 @vector_kernel
 def _matrices(flat: Array, sizes: Array) -> list[Array]:
-    ends = np.cumsum((sizes[:-1] + 1) * sizes[1:])
-    return [
-        flat[end - (sizes[at] + 1) * sizes[at + 1] : end].reshape(sizes[at] + 1, sizes[at + 1])
-        for at, end in enumerate(ends)
-    ]
+    matrices = []
+    start = 0
+    for at in range(len(sizes) - 1):
+        stop = start + (sizes[at] + 1) * sizes[at + 1]
+        matrices.append(flat[start:stop].reshape(-1, sizes[at + 1]))
+        start = stop
+    return matrices
 
 
 @vector_kernel
@@ -102,8 +120,7 @@ def train(
     inputs = [np.ones((BATCH, size + 1), f32) for size in sizes[:-1]]
     for turn in range(len(batches)):
         batch, first = batches[turn], inputs[0]
-        for row in range(BATCH):
-            scale_row(x[batch[row]], plan, knee, first[row])
+        scale_rows(x, batch, plan, knee, first)
         out = np.dot(first, layers[0])
         for layer in range(1, len(layers)):
             hidden = inputs[layer]
@@ -116,7 +133,7 @@ def train(
             if len(unit):
                 out[row, 0] = min(max((out[row, 0] - (label - unit[0]) / unit[1]) * 5, -1.0), 1.0)
             else:
-                softmax(out[row])
+                softmax(out, row)
                 out[row, int(label)] -= 1
             for at in range(out.shape[1]):
                 out[row, at] *= f32(weight[batch[row]])

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from driftline.models.arrays import Array, kernel
+from driftline.models.arrays import Array, kernel, vector_kernel
 from driftline.models.members.base import Table
 
 NUMBER, MISSING = -1.0, -2.0  # what an output is, where it does not stand for one category
@@ -10,91 +10,140 @@ SAMPLE = 1000
 ONE_HOT = 16
 
 
-@kernel
-def scale_row(row: Array, plan: Array, knee: float, out: Array) -> None:
-    """Scale one row by a `Scaler.plan`. Past `knee` deviations a value grows by its logarithm."""
-    for at in range(len(plan)):
-        value, code = row[int(plan[at, 0])], plan[at, 1]
-        if code == NUMBER:
-            z = (value - plan[at, 2]) * plan[at, 3]
-            if not abs(z) <= knee:
-                z = 0.0 if np.isnan(z) else np.sign(z) * (knee + min(np.log(abs(z) - knee + 1), 4.0))
-            out[at] = z
-        else:
-            out[at] = np.isnan(value) if code == MISSING else value == code
+@vector_kernel
+def scale_rows(x: Array, rows: Array, plan: Array, knee: float, out: Array) -> None:
+    """Scale these rows of `x` by a `Scaler.plan` into the first columns of `out`.
+
+    Past `knee` deviations a value flattens out, and gains four more at most.
+    """
+    columns, codes, centres, factors = plan[0], plan[1], plan[2], plan[3]
+    values = np.empty(len(columns))
+    for place in range(len(rows)):
+        row = rows[place]
+        for at in range(len(columns)):
+            values[at] = x[row, np.uint32(columns[at])]
+        for at in range(len(columns)):
+            value, code = values[at], codes[at]
+            z = (value - centres[at]) * factors[at]
+            excess = min(max(abs(z) - knee, 0.0), 1e9)
+            z = np.copysign(min(abs(z), knee) + excess / (1 + excess / 4), z) if z == z else 0.0
+            flag = (value == code) | ((code == MISSING) & (value != value))
+            out[place, at] = z if code == NUMBER else flag
 
 
 @kernel
-def _scale(x: Array, plan: Array, knee: float) -> Array:
-    out = np.empty((len(x), len(plan)), np.float32)
-    for row in range(len(x)):
-        scale_row(x[row], plan, knee, out[row])
-    return out
-
-
-@kernel
-def _centre_and_spread(values: Array) -> tuple[float, float]:
-    """The mean and deviation of a column once its tails are pulled in, so one wild value moves neither."""
-    known = values[~np.isnan(values)]
-    if not len(known):
-        return 0.0, 0.0
-    sample = np.sort(known[:: 1 + len(known) // SAMPLE])
-    tail = max(len(sample) // 200, 1) if len(sample) > 5 else 0
-    low, high = sample[tail], sample[len(sample) - 1 - tail]
-    if low == high:  # a flag that is rarely set
-        return low, np.abs(known - low).max() / 4
-    unit = (np.minimum(np.maximum(sample, low), high) - low) / (high - low)
-    return low + unit.mean() * (high - low), unit.std() * (high - low)
-
-
 def centre_and_spread(values: Array) -> tuple[float, float]:
-    return _centre_and_spread(np.ascontiguousarray(values))
+    """The mean and deviation of a column once its tails are pulled in, so one wild value moves neither."""
+    stride, count = 1 + len(values) // SAMPLE, 0
+    sample = np.empty(SAMPLE)
+    for at in range(0, len(values), stride):
+        sample[count] = values[at]
+        count += not np.isnan(values[at])
+    if not count:
+        return 0.0, 0.0
+    # The few highest and lowest, kept in order by insertion: far quicker than a sort.
+    ends = np.full((2, 1 + (max(count // 200, 1) if count > 5 else 0)), -np.inf)
+    for side in range(2):
+        for at in range(count):
+            value, place = sample[at] * (1 - 2 * side), ends.shape[1] - 1
+            if value > ends[side, place]:
+                while place and ends[side, place - 1] < value:
+                    ends[side, place] = ends[side, place - 1]
+                    place -= 1
+                ends[side, place] = value
+    low, high, total, squares = -ends[1, -1], ends[0, -1], 0.0, 0.0
+    if low == high:  # a flag that is rarely set
+        for value in values:
+            total = abs(value - low) if abs(value - low) > total else total
+        return low, total / 4
+    for at in range(count):
+        unit = (min(max(sample[at], low), high) - low) / (high - low)
+        total, squares = total + unit, squares + unit * unit
+    mean = total / count
+    return low + mean * (high - low), np.sqrt(max(squares / count - mean * mean, 0.0)) * (high - low)
+
+
+@kernel
+def _common_codes(values: Array) -> Array:
+    """Whether each code is among the commonest, which get an output of their own."""
+    top = 0
+    for value in values:
+        top = int(value) if value > top else top
+    counts, common = np.zeros(top + 1, np.int64), np.zeros(top + 1, np.bool_)
+    for value in values:
+        if value >= 0:
+            counts[int(value)] += 1
+    for _ in range(ONE_HOT):
+        best = counts.argmax()
+        common[best] |= counts[best] > 0
+        counts[best] = 0
+    return common
+
+
+@kernel
+def _make_plan(x: Array, columns: Array, spread_out: Array, scaled: Array) -> Array:
+    """(outputs, 5): each one's column of `x`, code, centre and factor, and its position in `columns`."""
+    plan, size = np.zeros((max(len(columns), 1) * ONE_HOT, 5)), 0
+    stride = 1 + len(x) // (4 * SAMPLE)
+    sample = np.empty((len(columns), (len(x) + stride - 1) // stride))
+    for place in range(sample.shape[1]):
+        for source, column in enumerate(columns):
+            sample[source, place] = x[place * stride, column]
+    for source, column in enumerate(columns):
+        values, first = sample[source], size
+        if spread_out[column]:
+            for code, common in enumerate(_common_codes(values)):
+                plan[size, 1] = code
+                size += common
+                if size - first == ONE_HOT:
+                    break
+        else:
+            centre, spread = (0.0, 1.0) if scaled[column] else centre_and_spread(values)
+            plan[size, 1], plan[size, 2], plan[size, 3] = (
+                NUMBER,
+                centre,
+                1 / spread if spread > 1e-300 else 0.0,
+            )
+            missing = 0
+            for value in values:
+                missing += np.isnan(value)
+            plan[size + 1, 1] = MISSING
+            size += 1 + (0.02 * len(values) < missing < len(values) and not scaled[column])
+        for at in range(first, size):
+            plan[at, 0], plan[at, 4] = column, source
+    if not size:  # estimators refuse a table with no columns, so a constant one stands in
+        plan[0, 1] = NUMBER
+    return plan[: max(size, 1)]
 
 
 class Scaler:
     """Centres and scales robustly in float64, fills what is missing, and spreads categories one-hot.
 
-    `plan` has a row for each output: its column of `x`, its category code, centre and factor.
+    `plan` is (4, outputs): each one's column of `x`, its category code, centre and factor.
     `sources` gives each output's position in `table.columns`.
     """
 
     def __init__(self, table: Table, one_hot: bool = True, knee: float = 2.0) -> None:
-        self.knee = knee
-        plan, sources = [], []
-        sample = table.x[:: 1 + len(table) // (4 * SAMPLE)]
-        for source, column in enumerate(table.columns.tolist()):
-            values = np.ascontiguousarray(sample[:, column])
-            missing = np.isnan(values)
-            if table.categorical[column] and one_hot:
-                codes, counts = np.unique(values[~missing], return_counts=True)
-                common = np.sort(codes[np.argsort(-counts, kind="stable")[:ONE_HOT]])
-                outputs = [(column, code, 0.0, 1.0) for code in common]
-            elif table.scaled is not None and table.scaled[column]:
-                outputs = [(column, NUMBER, 0.0, 1.0)]
-            else:
-                centre, spread = _centre_and_spread(values)
-                outputs = [(column, NUMBER, centre, 1 / spread if spread > 1e-300 else 0.0)]
-                if 0.02 < missing.mean() < 1:
-                    outputs.append((column, MISSING, 0.0, 1.0))
-            plan += outputs
-            sources += [source] * len(outputs)
-        # Estimators refuse a table with no columns, so a constant one stands in.
-        self.plan = np.array(plan or [(0, NUMBER, 0.0, 0.0)], np.float64)
-        self.sources = np.array(sources or [0])
+        scaled = table.categorical & False if table.scaled is None else table.scaled
+        plan = _make_plan(table.x, table.columns, table.categorical & one_hot, scaled)
+        self.plan, self.sources, self.knee = plan[:, :4].T.copy(), plan[:, 4].astype(np.int64), knee
 
     def __len__(self) -> int:
-        return len(self.plan)
+        return len(self.sources)
 
     def transform(self, x: Array) -> Array:
         """(rows, outputs) float32."""
-        return _scale(x, self.plan, self.knee)
+        out = np.empty((len(x), len(self)), np.float32)
+        scale_rows(x, np.arange(len(x)), self.plan, self.knee, out)
+        return out
 
     def keep(self, outputs: Array) -> None:
-        self.plan, self.sources = self.plan[outputs], self.sources[outputs]
+        self.plan, self.sources = np.ascontiguousarray(self.plan[:, outputs]), self.sources[outputs]
 
-    def keys(self) -> list[tuple[float, float]]:
-        """What each output stands for, to match it with an output of another scaler."""
-        return [(column, code) for column, code in self.plan[:, :2].tolist()]
+    def places_in(self, other: "Scaler") -> Array:
+        """For each output, the other scaler's output that stands for the same thing, or -1."""
+        places = {key: at for at, key in enumerate(zip(*other.plan[:2].tolist(), strict=True))}
+        return np.array([places.get(key, -1) for key in zip(*self.plan[:2].tolist(), strict=True)])
 
 
 def most_related(z: Array, table: Table, count: int) -> Array:

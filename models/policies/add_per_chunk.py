@@ -26,7 +26,7 @@ class AddPerChunkParams(Params):
     last: Length | None = None
     """Train on this much of the latest history instead of on the chunk alone."""
     early: bool = False
-    """Until the first chunk is full, also add a member each time that the history doubles."""
+    """Until the first chunk is full, keep one member, replaced each time that the history doubles."""
 
 
 class AddPerChunk(Policy):
@@ -47,6 +47,10 @@ class AddPerChunk(Policy):
     @property
     def max_members(self) -> int:
         return self.params.max_members
+
+    @property
+    def seats(self) -> int:
+        return 1 if self._early else self.max_members
 
     @property
     def evict(self) -> Literal["oldest", "worst"]:

@@ -19,8 +19,13 @@ class Policy(Kind):
 
     @property
     def max_members(self) -> int:
-        """How many members of its own it keeps."""
+        """The most members of its own that it ever keeps."""
         return 0
+
+    @property
+    def seats(self) -> int:
+        """How many it keeps now."""
+        return self.max_members
 
     @property
     def evict(self) -> Literal["oldest", "worst"]:

@@ -21,7 +21,6 @@ class Coach:
     """Members that are fitted at the same row share one copy of the rows."""
 
     def __init__(self, pipeline: Pipeline) -> None:
-        self.columns: dict[str, Array] = {}
         self._pipeline = pipeline
         self._trials: dict[str, Trained] = {}
         self._copies: dict[bytes, Array] = {}
@@ -67,9 +66,9 @@ class Coach:
         # Members with delayed inputs will learn the open block when it ends.
         stop = history.rows - (history.rows % BLOCK if model.inputs == "delayed" else 0)
         missed = np.arange(max(trained.since, history.rows - len(history)), stop)
-        if model.online and len(missed):
+        if model.online and len(missed) and not pipeline.sorted:
             model.learn(pipeline.kept(model, history.slots(missed)))
-        seat.model, self.columns[seat.id] = model, trained.columns
+        seat.model, pipeline.panel.fitted[seat.id] = model, (trained.columns, trained.outputs)
         pipeline.panel.welcome(seat, block_starts=history.rows % BLOCK == 0)
         if trained.answers is not None:
             self._trials[seat.id] = trained
@@ -79,7 +78,7 @@ class Coach:
         panel, jury = pipeline.panel, pipeline.jury
         roles = tuple(seat.role for seat in seats)
         trials, self._trials = self._trials, {}
-        self.columns = {seat.id: self.columns[seat.id] for seat in seats}
+        panel.fitted = {seat.id: panel.fitted[seat.id] for seat in seats}
         if trials:
             jury.ledger.align(roles, layout.width, layout.outputs)
         for at, seat in enumerate(seats):

@@ -9,8 +9,10 @@ from driftline.models.arrays import Array
 from driftline.models.kinds import Setup, Spec
 from driftline.models.registry import AGGREGATORS
 from driftline.models.table.layout import Layout
-from driftline.models.table.ledger import Ledger, join
+from driftline.models.table.ledger import Entry, Ledger, join
 from driftline.models.table.target import Target
+
+LAST_ROW = np.array([-1])
 
 
 class Jury:
@@ -40,7 +42,7 @@ class Jury:
         entries = self.ledger.open or self.ledger.blocks
         if not entries or not roles:
             return np.full(len(roles), 1 / max(len(roles), 1))
-        last = replace(entries[-1], fresh=entries[-1].fresh.take(np.array([-1])), late=None)
+        last = Entry(0, entries[-1].roles, entries[-1].fresh.take(LAST_ROW), None)
         votes = last.aligned(roles, layout.width, layout.outputs).fresh
         silent = np.isnan(votes.answers[:, 0, 0])
         if silent.any():

@@ -162,7 +162,7 @@ class TableLearner:
             gains = other.model.importances() if seat in (None, other) else None
             if gains is not None and gains.sum() > 0:
                 shares = (gains / gains.sum() * (weight + 1e-6)).tolist()
-                for column, share in zip(self._coach.columns[other.id].tolist(), shares, strict=True):
+                for column, share in zip(pipeline.panel.fitted[other.id][0].tolist(), shares, strict=True):
                     name = pipeline.layout.names[column]
                     totals[name] = totals.get(name, 0.0) + share
         whole = sum(totals.values())

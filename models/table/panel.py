@@ -31,7 +31,9 @@ def vet(answers: Array, believable: tuple[float, float], classes: bool) -> None:
 
 
 @kernel
-def _score(answers: Array, truth: Array, asked: Array, classes: bool, records: Array) -> None:
+def _score(answers: Array, truth: Array, asked: Array, classes: bool, records: Array) -> Array:
+    """Update the members' records. Returns the share of them that gave a wrong class, for each row."""
+    wrong = np.zeros(len(truth))
     for member in range(len(answers)):
         record = records[member]
         for row in range(len(truth)):
@@ -46,10 +48,24 @@ def _score(answers: Array, truth: Array, asked: Array, classes: bool, records: A
                 best = 0
                 for output in range(1, answers.shape[2]):
                     best = output if answers[member, row, output] > answers[member, row, best] else best
+                wrong[row] += (best != truth[row]) / len(answers)
                 record[ERROR] = smoothed(record[ERROR], 1.0 * (best != truth[row]), record[ROWS], ERROR_RATE)
             else:
                 miss = abs(answers[member, row, 0] - truth[row])
                 record[ERROR] = smoothed_size(record[ERROR], miss, record[ROWS], ERROR_RATE)
+    return wrong
+
+
+@kernel
+def _base_shares(records: Array, steady: Array) -> Array:
+    shares, best, worst = np.zeros(len(records)), np.inf, 0.0
+    for member in steady:
+        if records[member, ROWS]:
+            best, worst = min(best, records[member, ERROR]), max(worst, records[member, ERROR])
+    for member in steady:
+        error = records[member, ERROR] if records[member, ROWS] else worst
+        shares[member] = ((min(best, worst) + 1e-300) / (error + 1e-300)) ** 6
+    return shares
 
 
 @kernel
@@ -78,6 +94,7 @@ class Panel:
         self.seats: list[Seat] = []
         self.roles: tuple[str, ...] = ()
         self.failures: dict[str, str] = {}
+        self.fitted: dict[str, tuple[Array, int]] = {}  # each member's columns and classes at its fit
         self.plain: list[int] = []
         self.recent: list[int] = []
         self.delayed: list[int] = []
@@ -86,6 +103,7 @@ class Panel:
         self._records = np.zeros((0, 4))
         self._shares = np.zeros(0)
         self._frozen: dict[str, Member | None] = {}
+        self.reseat([])
 
     def reseat(self, seats: list[Seat]) -> None:
         records = {
@@ -98,7 +116,12 @@ class Panel:
         self.recent = [at for at, name in enumerate(inputs) if name == "recent"]
         self.delayed = [at for at, name in enumerate(inputs) if name in ("delayed", "last")]
         self._frozen = {seat.id: self._frozen[seat.id] for seat in seats if seat.id in self._frozen}
-        self._share_base()
+        self._far_sighted = np.array([name != "recent" for name in inputs], bool).reshape(-1, 1)
+        # Members that learn row by row absorb the very residuals that the lags are to carry forward.
+        self._steady = np.array(
+            [at for at in self.plain if not seats[at].model.online] or self.plain, np.int64
+        )
+        self._shares = _base_shares(self._records, self._steady)
 
     def welcome(self, seat: Seat, block_starts: bool) -> None:
         """A member has a new state. In mid-block it has seen some of the block, so it has no stale answers."""
@@ -127,14 +150,29 @@ class Panel:
             if twin is not None:
                 self._answer(at, twin.predict, table, answers, True)
 
+    def silence_partial(
+        self,
+        answers: Array,
+    ) -> None:
+        """Leave out members that have seen only some classes: those of a chunk, or fitted too early."""
+        partial = [
+            seat.owner is not None
+            or (self.fitted[seat.id][1] < answers.shape[2] and not seat.model.rehearses)
+            for seat in self.seats
+        ]
+        if not all(partial):
+            answers[partial] = np.nan
+
     def base(self, answers: Array, fallback: Array) -> Array:
         """(rows, outputs) what the members without lags say together. Lags are measured against it."""
         return _blend(answers, self._shares, fallback, self._classes)
 
-    def score(self, answers: Array, truth: Array, near: Array) -> None:
-        asked = np.ones(answers.shape[:2], bool)
-        asked[self.recent] = near
-        _score(answers, truth, asked, self._classes, self._records)
+    def score(self, answers: Array, truth: Array, near: Array, excused: bool) -> Array:
+        """The share of members that gave a wrong class. With `excused`, abstaining is no fault."""
+        asked = self._far_sighted | near
+        if excused:
+            asked &= ~np.isnan(answers[:, :, 0])
+        return _score(answers, truth, asked, self._classes, self._records)
 
     def errors(self) -> list[float | None]:
         return [record[ERROR] if record[ROWS] else None for record in self._records.tolist()]
@@ -151,7 +189,7 @@ class Panel:
             if refused >= 32 and refused > 0.75 * asked:
                 self.failures.setdefault(seat.id, "Its answers were missing, not finite or far out of range.")
         self._records[:, ASKED:] = 0
-        self._share_base()
+        self._shares = _base_shares(self._records, self._steady)
         if freeze:
             self._frozen = {seat.id: self._freeze(seat.model) for seat in self.seats}
 
@@ -175,12 +213,3 @@ class Panel:
     @staticmethod
     def _freeze(model: Member) -> Member | None:
         return model.frozen() if model.online and model.inputs == "features" else None
-
-    def _share_base(self) -> None:
-        # Members that learn row by row absorb the very residuals that the lags are to carry forward.
-        steady = [at for at in self.plain if not self.seats[at].model.online] or self.plain
-        self._shares = np.zeros(len(self.seats))
-        if steady:
-            rows, errors = self._records[steady, ROWS], self._records[steady, ERROR]
-            errors = np.where(rows > 0, errors, errors.max()) + 1e-300
-            self._shares[steady] = (errors.min() / errors) ** 6

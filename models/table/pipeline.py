@@ -58,6 +58,8 @@ class Pipeline:
         self.must_restart = False
         self._stale_gaps, self._was_served = np.zeros(BLOCK), np.zeros(BLOCK, bool)
         self._weight_unit = 1.0
+        self.sorted = False  # whether the rows look like a file that is sorted by class
+        self._label_changes = 0
 
     @property
     def timed(self) -> bool:
@@ -90,9 +92,10 @@ class Pipeline:
         said = self._said(asked, self.jury.learn(votes) if panel.seats else None)
         if then:
             said.result[was_served], said.point[was_served] = then.result[was_served], then.point[was_served]
-        panel.score(target.outward(votes.answers), batch.y, votes.near)
+        wrong = panel.score(target.outward(votes.answers), batch.y, votes.near, self.sorted)
         if self.classes:
-            anomaly, surprise = None, np.abs(np.sign(said.point - y))
+            # An aggregator can hide a reversed concept within a few rows, so the members count too.
+            anomaly, surprise = None, (np.abs(np.sign(said.point - y)) + wrong) / 2
         else:
             where, truth = (votes.near, said.gap, batch.series), target.inward(batch.y)
             anomaly, surprise = self.uncertainty.observe(votes.answers, said.result, truth, where, lead=True)
@@ -138,9 +141,9 @@ class Pipeline:
         baseline = self.features.last_labels(batch, learning=learning)
         x[:, LAST] = target.inward(baseline)
         weight = self._unit_weights(batch.weight) if learning else NOTHING
-        table = layout.table(x, y, weight)
+        table, moving = layout.table(x, y, weight), learning and not self.sorted
         answers = np.full((len(panel.seats), size, layout.outputs), np.nan)
-        panel.ask(panel.plain, table, answers, learn=learning, note=learning)
+        panel.ask(panel.plain, table, answers, learn=moving, note=learning)
         vet(answers, target.believable, self.classes)
         base, stale_x = panel.base(answers, target.within(baseline)), x
         if timeline:
@@ -157,10 +160,12 @@ class Pipeline:
         if panel.recent and near.any():
             offset = self.offset(x)
             recent = layout.table(x, y - offset, weight * near) if learning else table
-            panel.ask(panel.recent, recent, answers, learn=learning, note=learning)
+            panel.ask(panel.recent, recent, answers, learn=moving, note=learning)
             answers[panel.recent] += np.where(near, offset, np.nan)[:, None]
         panel.ask(panel.delayed, table, answers, learn=False, note=learning)
         vet(answers, target.believable, self.classes)
+        if self.sorted:
+            panel.silence_partial(answers)
         votes = Votes(
             answers, x, layout.select("features", True), layout.categorical, near, context[0], y, weight
         )
@@ -210,6 +215,9 @@ class Pipeline:
         if online := [at for at in panel.delayed if panel.seats[at].model.online]:
             panel.ask(online, table, np.empty_like(block.fresh.answers), learn=True, note=True)
         if self.classes:
+            before = history.facts["y"][history.slots(np.maximum(numbers - 1, 0))]
+            self._label_changes += int(np.count_nonzero(table.y != before))
+            self.sorted = not self.timed and self._label_changes < 2 * (layout.outputs - 1)
             self.rare.count(table.y, layout.outputs)
             self.rare.offer(
                 numbers, history.facts["key"][slots], table.x, table.y, history.facts["weight"][slots]
@@ -221,7 +229,7 @@ class Pipeline:
 
     def _rehearse(self, member: Member) -> None:
         if member.rehearses:
-            member.rehearse(self.kept(member, slice(len(self.history))), self.history.rows)
+            member.rehearse(self.kept(member, slice(len(self.history))), self.history.rows, self.sorted)
 
     def _learn_late(self, fresh: Votes, late: Votes, table: Table, series: Array) -> None:
         """Train for far rows: on what was really served if that was far, else on stale answers."""
@@ -265,4 +273,5 @@ class Pipeline:
         history.x[slots, : x.shape[1]], history.facts["y"][slots] = x, y
         history.facts["change"][slots] = y - self.offset(x)
         self.jury = Jury(self.jury.spec, Setup(self.settings.task, self.settings.seed), self.layout, target)
-        self.panel, self.uncertainty, self.must_restart = Panel(self.classes), Uncertainty(), True
+        fitted, self.panel = self.panel.fitted, Panel(self.classes)
+        self.panel.fitted, self.uncertainty, self.must_restart = fitted, Uncertainty(), True

@@ -15,10 +15,11 @@ FORWARD_ROWS = 2000  # with this many rows before the trial ones, a single fit o
 
 @dataclass(frozen=True, slots=True)
 class Trained:
-    """The number of history rows at the job's start, the member's columns, and its answers on trial rows."""
+    """The number of history rows at the job's start, the member's columns and classes, and its answers on trial rows."""
 
     since: int
     columns: Array
+    outputs: int
     numbers: Array | None = None
     answers: Array | None = None
 
@@ -42,11 +43,15 @@ class Training:
         model = self._fit(self.table)
         answers = None if self.trial is None else self._try(model)
         return Fitted(
-            model, len(self.table), Trained(self.since, self.table.columns, self.trial_numbers, answers)
+            model,
+            len(self.table),
+            Trained(self.since, self.table.columns, self.table.outputs, self.trial_numbers, answers),
         )
 
     def _fit(self, table: Table) -> Member:
-        model = copy.deepcopy(self.model)  # a snapshot may be reading the job meanwhile
+        model = copy.deepcopy(
+            self.model, {id(self.model.params): self.model.params}
+        )  # a snapshot may be reading
         model.fit(table)
         return model
 
