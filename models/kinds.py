@@ -82,7 +82,8 @@ class Registry:
 
     def __init__(self, noun: str, kinds: Iterable[type[Kind]], members: "Registry | None" = None) -> None:
         self.noun = noun
-        self._members = members or self
+        self._families: dict[str, Registry] = members._families if members else {}
+        self._families[noun] = self
         self._kinds: dict[str, dict[Task, type[Kind]]] = {}
         for kind in kinds:
             self.add(kind)
@@ -90,7 +91,7 @@ class Registry:
     def add(self, kind: type[Kind]) -> None:
         by_task = self._kinds.setdefault(kind.kind, {})
         by_task.update(dict.fromkeys(kind.tasks, kind))
-        if self._members is self and "regression" in kind.tasks:
+        if self.noun == "member" and "regression" in kind.tasks:
             by_task.setdefault("forecast", kind)  # a regression member forecasts from lags
 
     def __iter__(self) -> Iterator[tuple[type[Kind], list[Task]]]:
@@ -135,8 +136,9 @@ class Registry:
         parts = 0
         for name, value in params:
             for inner in value if isinstance(value, list) else [value]:
-                if isinstance(inner, Spec) and name != "aggregator":
-                    parts += self._members._checked(inner, inner_task, depth + 1)[1]
+                if isinstance(inner, Spec):
+                    family = self._families["aggregator" if name == "aggregator" else "member"]
+                    parts += family._checked(inner, inner_task, depth + 1)[1]
         models = params.repeats() * max(parts, 1)
         if models > MAX_MODELS:
             raise LimitExceeded(

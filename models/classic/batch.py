@@ -37,6 +37,7 @@ class BatchMember(Member):
         self._columns = len(table.columns)
         self._scaler = Scaler(table, self.one_hot, self.knee)
         x, weight = self._scaler.transform(table.x), table.weight / table.weight.mean()
+        y: Array
         if self.classifies:
             self._classes, y = np.unique(table.y.astype(np.intp), return_inverse=True)
             self._prior = np.bincount(y, weight) / len(y)

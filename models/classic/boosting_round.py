@@ -14,7 +14,7 @@ EDGE_ROWS = 1000
 
 
 class Trees(NamedTuple):
-    """Complete trees, a round after another and within it an output after another. Each is (trees, leaves)."""
+    """Complete trees, by round and then by output. Each array is (trees, leaves)."""
 
     feature: Array
     threshold: Array

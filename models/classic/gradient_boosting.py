@@ -42,6 +42,9 @@ class GradientBoosting(Member):
     Params = GradientBoostingParams
     params: GradientBoostingParams
     _before: "Self | None" = None
+    _loss: SquaredError
+    _start: Array
+    _trees: Trees
 
     def inherit(self, predecessor: Self) -> None:
         grow = self.params.grow
@@ -53,7 +56,6 @@ class GradientBoosting(Member):
         before, self._before = self._before, None
         self._columns, self._outputs = table.columns, table.outputs
         self._gains = np.zeros(table.x.shape[1])
-        self._loss: SquaredError
         if before and params.grow and before._outputs == table.outputs:
             self._loss, self._start, rounds = before._loss, before._start, [before._trees]
             self._gains[: len(before._gains)] = before._gains
@@ -94,7 +96,7 @@ class GradientBoosting(Member):
             if turn % REBIN_ROUNDS == 0:
                 grower.rebin(taught)
             rounds.append(grower.grow(taught, scores))
-            loss = self._loss.each(scores[held], table.y[held]) @ table.weight[held] if stopping else -turn
+            loss = float(self._loss.each(scores[held], table.y[held]) @ table.weight[held]) if stopping else -turn
             if loss < best:
                 best, best_round = loss, turn
             elif turn - best_round >= (params.patience or 0):

@@ -8,8 +8,7 @@ from pydantic import Field
 from driftline.models.aggregators.base import Aggregator, Votes
 from driftline.models.arrays import Array, grown
 from driftline.models.classic import parts
-from driftline.models.errors import InvalidInput
-from driftline.models.kinds import Setup, Spec, Task
+from driftline.models.kinds import Setup, Spec
 from driftline.models.members.base import Member, MemberParams, Table
 
 
@@ -23,15 +22,6 @@ class NestedParams(MemberParams):
 
     def repeats(self) -> int:
         return self.folds + 1
-
-    def fault(self, task: Task) -> str | None:
-        from driftline.models.registry import AGGREGATORS
-
-        try:
-            AGGREGATORS.check(self.aggregator, task)
-        except InvalidInput as error:
-            return f"params.aggregator: {error}".removesuffix(".")
-        return None
 
 
 class Nested(Member):
@@ -82,7 +72,8 @@ class Nested(Member):
                 part.rehearse(history, rows)
 
     def adapt(self) -> None:
-        for part in [*self._parts, self._aggregator]:
+        self._aggregator.adapt()
+        for part in self._parts:
             part.adapt()
 
     def importances(self) -> Array | None:

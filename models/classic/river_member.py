@@ -1,5 +1,6 @@
 """A river model as a member."""
 
+import math
 import random
 from typing import Any
 
@@ -25,15 +26,13 @@ class RiverMember(Member):
             self._learn_one(*row)
 
     def predict(self, table: Table) -> Array:
-        answers = np.zeros((len(table), table.outputs))
-        for answer, x in zip(answers, self._features(table), strict=True):
-            self._answer(x, answer)
-        return answers
+        labels = self._labels(table)
+        return np.array([self._answer(x, labels) for x in self._features(table)]).reshape(-1, table.outputs)
 
     def learn(self, table: Table) -> Array:
-        answers = np.zeros((len(table), table.outputs))
-        for answer, (x, y, weight) in zip(answers, self._labelled(table), strict=True):
-            self._answer(x, answer)
+        labels, answers = self._labels(table), np.empty((len(table), table.outputs))
+        for at, (x, y, weight) in enumerate(self._labelled(table)):
+            answers[at] = self._answer(x, labels)
             self._learn_one(x, y, weight)
         return answers
 
@@ -43,21 +42,28 @@ class RiverMember(Member):
     def _features(self, table: Table) -> list[dict[Any, Any]]:
         raise NotImplementedError
 
+    def _labels(self, table: Table) -> list[Any]:
+        """What the model calls each class."""
+        return list(range(table.outputs))
+
+    def _probabilities(self, x: dict[Any, Any]) -> dict[Any, float]:
+        return self._model.predict_proba_one(x)
+
     def _labelled(self, table: Table) -> list[tuple[dict[Any, Any], Any, float]]:
-        y = table.y.astype(int) if self.setup.task == "classification" else table.y
-        return list(zip(self._features(table), y.tolist(), table.weight.tolist(), strict=True))
-
-    def _answer(self, x: dict[Any, Any], answer: Array) -> None:
+        y = table.y.tolist()
         if self.setup.task == "classification":
-            for code, probability in self._probabilities(x).items():
-                answer[code] = probability
-            answer /= answer.sum() or np.nan
-        else:
-            number = self._model.predict_one(x) if self._rows else None
-            answer[0] = np.nan if number is None else number
+            labels = self._labels(table)
+            y = [labels[int(code)] for code in y]
+        return list(zip(self._features(table), y, table.weight.tolist(), strict=True))
 
-    def _probabilities(self, x: dict[Any, Any]) -> dict[int, float]:
-        return self._model.predict_proba_one(x) if self._rows else {}
+    def _answer(self, x: dict[Any, Any], labels: list[Any]) -> list[float]:
+        if self.setup.task != "classification":
+            number = self._model.predict_one(x)
+            return [math.nan if number is None else float(number)]
+        said = self._probabilities(x)
+        chances = [said.get(label, 0.0) for label in labels]
+        total = sum(chances) or math.nan
+        return [chance / total for chance in chances]
 
     def _learn_one(self, x: dict[Any, Any], y: Any, weight: float) -> None:
         if weight <= 0:

@@ -52,14 +52,15 @@ class _Streaming(RiverMember):
         self._centres, self._spreads = np.zeros((2, table.x.shape[1]))
         for column in table.columns[~table.categorical[table.columns]]:
             self._centres[column], self._spreads[column] = centre_and_spread(table.x[:, column].copy())
+        self._columns = table.columns
         super().fit(table)
 
     def _features(self, table: Table) -> list[dict[Any, Any]]:
-        used, width = table.columns, table.x.shape[1]
+        used, width = np.union1d(self._columns, table.columns), table.x.shape[1]
         centres, spreads = grown(self._centres, width)[used], grown(self._spreads, width)[used]
         with np.errstate(over="ignore"):
             x = ((table.x[:, used] - centres) / np.where(spreads > 0, spreads, 1)).clip(-LARGEST, LARGEST)
-        # To river, whatever is not a number is a category. Unlike text, a tuple hashes alike in every process.
+        # To river, whatever is not a number is a category. Unlike text, a tuple always hashes alike.
         columns = list(zip(used.tolist(), table.categorical[used].tolist(), strict=True))
         return [
             {
