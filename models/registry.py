@@ -1,8 +1,8 @@
 """Every kind of member, aggregator and policy."""
 
 from driftline.models import aggregators, classic, members, policies
-from driftline.models.kinds import Registry
+from driftline.models.foreign.open_registry import OpenRegistry
 
-MEMBERS = Registry("member", members.KINDS + classic.KINDS)
-AGGREGATORS = Registry("aggregator", aggregators.KINDS, MEMBERS)
-POLICIES = Registry("policy", policies.KINDS, MEMBERS)
+MEMBERS = OpenRegistry("member", members.KINDS + classic.KINDS)
+AGGREGATORS = OpenRegistry("aggregator", aggregators.KINDS, MEMBERS)
+POLICIES = OpenRegistry("policy", policies.KINDS, MEMBERS)

@@ -6,6 +6,7 @@ from typing import Literal, Self
 from driftline.models.arrays import Array
 from driftline.models.kinds import Params
 from driftline.models.learner import Trainable
+from driftline.models.members.legend import Legend
 
 Inputs = Literal["features", "recent", "delayed", "last"]
 
@@ -21,6 +22,7 @@ class Table:
     y: (rows,) float64 numbers or class positions. weight: (rows,). Both may be empty in `predict`.
     scaled: (width,) True where a column needs no scaling.
     last: the column with the series' last label, for a member whose `inputs` is "last".
+    legend: the user's names for columns and codes, where they have any.
     """
 
     x: Array
@@ -31,6 +33,7 @@ class Table:
     weight: Array
     scaled: Array | None = None
     last: int | None = None
+    legend: Legend | None = None
 
     def __len__(self) -> int:
         return len(self.x)

@@ -12,6 +12,7 @@ from driftline.models.table.timeline import Timeline
 MEAN_SLOTS = 1 << 16
 WITH_MEANS = 32
 CALENDAR: list[Form] = ["clock", "category", "clock", "flag"]  # time of day, weekday, time of year, holiday
+CALENDAR_NAMES = ["(time of day)", "(weekday)", "(time of year)", "(holiday)"]
 WAVES = ((0, 1), (0, 2), (0, 3), (0, 4), (2, 1))  # which of those, and which harmonic of it
 
 
@@ -64,6 +65,7 @@ class Features:
 
     def __init__(self, encoder: Encoder, classes: bool) -> None:
         self.layout = Layout()
+        self.layout.legend.classes = encoder.labels
         self.timeline: Timeline | None = None
         self.own_columns = np.zeros(0, np.int64)
         self.lasts = np.zeros((1, 2))  # each series' last label and number of rows
@@ -119,6 +121,8 @@ class Features:
             self._calendar = self.layout.width
             for at in range(len(CALENDAR) + 2 * len(WAVES)):
                 self.layout.add("features", CALENDAR[at] if at < len(CALENDAR) else "wave", "(calendar)")
+            for at, name in enumerate(CALENDAR_NAMES):
+                self.layout.legend.add(self._calendar + at, name)
         self.timeline = Timeline(self.layout, self._classes, self._encoder.dated, origin)
         self._track(self.own_columns)
 
@@ -130,6 +134,10 @@ class Features:
                 for name in names
             ]
         )
+        for column, name in zip(columns.tolist(), names, strict=True):
+            layout.legend.add(
+                column, layout.names[column], self._encoder.series if name is None else codes.get(name)
+            )
         self.own_columns = np.concatenate([self.own_columns, columns])
         for column in columns[layout.categorical[columns]][: WITH_MEANS - len(self._pairs)].tolist():
             self._pairs = np.vstack(

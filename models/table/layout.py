@@ -6,6 +6,7 @@ import numpy as np
 
 from driftline.models.arrays import Array, grown
 from driftline.models.members.base import Inputs, Member, Table
+from driftline.models.members.legend import Legend
 
 Form = Literal["number", "category", "clock", "wave", "flag"]
 LAST = 0  # the column of the series' last label
@@ -23,6 +24,7 @@ class Layout:
         self.categorical = np.zeros(0, bool)
         self.scaled = np.zeros(0, bool)
         self.outputs = 1
+        self.legend = Legend()
         self._kinds: list[tuple[Inputs, Form]] = []
         self._selected: dict[tuple[Inputs, bool], Array] = {}
         self.add("last")
@@ -50,7 +52,15 @@ class Layout:
     def table(self, x: Array, y: Array = NOTHING, weight: Array = NOTHING) -> Table:
         """Rows for members that are fitted already, and so know their columns."""
         return Table(
-            x, self.select("features", False), self.categorical, self.outputs, y, weight, self.scaled, LAST
+            x,
+            self.select("features", False),
+            self.categorical,
+            self.outputs,
+            y,
+            weight,
+            self.scaled,
+            LAST,
+            self.legend,
         )
 
     def table_for(self, member: Member, x: Array, y: Array, weight: Array) -> Table:

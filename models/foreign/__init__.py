@@ -1,0 +1,1 @@
+"""Code from outside driftline as members and aggregators: estimators, plain objects and plug-ins."""
