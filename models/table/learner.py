@@ -19,8 +19,10 @@ from driftline.models.table.coach import Coach
 from driftline.models.table.corrections import amend
 from driftline.models.table.encoder import Batch, Encoder
 from driftline.models.table.held import HeldRows
+from driftline.models.table.ledger import join
 from driftline.models.table.pipeline import Pipeline
 from driftline.models.table.served import Said
+from driftline.models.table.uncertainty import Uncertainty
 
 ANSWER_CELLS = 8192  # rows times classes that are answered at once, to stay in the processor's cache
 RELIED_SHARE = 0.1
@@ -77,6 +79,19 @@ class TableLearner:
         self._rows += rows.size
         pipeline.must_restart = False
         self.reseat(seats)
+
+    def recalibrate(self) -> None:
+        """Take intervals from the ledger alone: remembered rows were answered by no member."""
+        pipeline = self._pipeline
+        entries = list(pipeline.jury.ledger)
+        if entries and pipeline.panel.seats and not pipeline.classes:
+            layout, roles = pipeline.layout, pipeline.panel.roles
+            votes = join([entry.aligned(roles, layout.width, 1).fresh for entry in entries])
+            where = votes.near, np.zeros(len(votes.y)), np.zeros(len(votes.y), np.int64)
+            pipeline.uncertainty = Uncertainty()
+            pipeline.uncertainty.observe(
+                votes.answers, pipeline.jury.combine(votes), votes.y, where, lead=True
+            )
 
     def predict(self, query: Query) -> Predictions:
         if query.rows is None:

@@ -1,0 +1,253 @@
+"""`Ensemble`: the service's live ensemble as a Python object."""
+
+import copy
+import os
+import warnings
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, Self
+
+import msgspec
+import numpy as np
+from river import base
+
+from driftline.models.arrays import Array
+from driftline.models.errors import Conflict, InvalidInput
+from driftline.models.kinds import Task
+from driftline.models.library import outputs, saved
+from driftline.models.library.inputs import loose_rows, one_row
+from driftline.models.library.journal import Entry
+from driftline.models.library.scikit import ScikitEstimator
+from driftline.models.library.session import Session
+from driftline.models.library.specs import checked_length
+from driftline.models.rows import Rows
+from driftline.models.schema import Schema
+from driftline.models.settings import Settings
+from driftline.models.times import read_time
+
+
+class Ensemble(ScikitEstimator):
+    """Members and an aggregator that learn a table at once, or a stream row by row.
+
+    A member is a kind's name, `{"kind": ..., "params": {...}}`, a scikit-learn or river estimator,
+    or any object with `fit` and `predict`. With neither `members` nor `policies`, the default recipe
+    applies. Other keywords are the service's settings, such as `seed` and `timezone`.
+
+    >>> ensemble = Ensemble("classification", ["tree", "naive_bayes"], aggregator="mean")
+    >>> ensemble.fit([[0], [1], [8], [9]], ["low", "low", "high", "high"]).predict([[7]]).tolist()
+    ['high']
+    """
+
+    _supervised = True
+
+    def __init__(
+        self,
+        task: Task,
+        members: Any = None,
+        *,
+        aggregator: Any = None,
+        policies: Any = None,
+        **settings: Any,
+    ) -> None:
+        self._params = {"task": task, "members": members, "aggregator": aggregator, "policies": policies}
+        self._params |= settings
+        self._restart([])
+
+    def fit(
+        self, X: Any = None, y: Any = None, sample_weight: Any = None, *, ts: Any = None, series: Any = None
+    ) -> Self:
+        """Forget all rows and learn these. Listed members are each trained once, on all of them.
+
+        A forecast, the default recipe and any other ensemble with policies learn them as a stream.
+        """
+        loose = loose_rows(X, [], y=y, weight=sample_weight, ts=ts, series=series)
+        fresh = copy.copy(self)
+        kept = Settings.model_fields["history"].default
+        at_once = not self._session.live.settings.policies and self._params["task"] != "forecast"
+        history = {"history": min(loose.size, 2_000_000)} if at_once and loose.size > kept else {}
+        fresh._restart(self._session.journal.membership(), history)
+        rows = fresh._admit(loose)
+        if not rows.size:
+            raise InvalidInput("No row has a y to learn from.")
+        fresh._session.do(Entry("fit" if at_once else "learn", rows=rows))
+        fresh._raise_failures([member["id"] for member in fresh.describe()])
+        self._session = fresh._session
+        return self
+
+    def learn(
+        self, X: Any = None, y: Any = None, sample_weight: Any = None, *, ts: Any = None, series: Any = None
+    ) -> Array:
+        """Go on with these rows, in order. Returns what it said about each just before learning it."""
+        loose = loose_rows(X, self._session.names, y=y, weight=sample_weight, ts=ts, series=series)
+        rows = self._admit(loose)
+        if not rows.size:
+            return np.empty(0)
+        said = self._session.do(Entry("learn", rows=rows)).predictions
+        return outputs.values(said, said.point)
+
+    def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
+        """`learn`, as scikit-learn calls it. `classes` is not needed."""
+        self.learn(X, y, sample_weight)
+        return self
+
+    def learn_one(
+        self,
+        x: Mapping[Any, Any] | None,
+        y: Any,
+        *,
+        w: float | None = None,
+        ts: Any = None,
+        series: Any = None,
+    ) -> None:
+        """`learn`, as river calls it."""
+        if y is not None and (rows := self._admit(one_row(x, y=y, weight=w, ts=ts, series=series))):
+            self._session.do(Entry("learn", rows=rows))
+
+    def add(self, member: Any, /, X: Any = None, y: Any = None, **options: Any) -> str:
+        """Add a member, train it and return its id. Keywords are its params, or as for `train`."""
+        span = self._span(*(options.pop(key, None) for key in ("last", "start", "stop")))
+        if options and isinstance(member, Mapping):
+            raise InvalidInput("Give a member's params in its dict or as keywords, not both.")
+        member = copy.deepcopy({"kind": member, "params": options} if options else member)
+        id = self._with_own_rows(Entry("add", {"member": member, "span": span}), X, y)
+        try:
+            self._raise_failures([id])
+        except Conflict:
+            self.remove(id)
+            raise
+        return id
+
+    def train(
+        self,
+        id: str | None = None,
+        X: Any = None,
+        y: Any = None,
+        *,
+        last: Any = None,
+        start: Any = None,
+        stop: Any = None,
+    ) -> Self:
+        """Train one member afresh, or all: on X and y alone, or else on the kept history.
+
+        Of that, `last` picks the latest rows or a duration, and `start` and `stop` a range of `ts`
+        or of row numbers.
+        """
+        if not isinstance(id, str | None):
+            raise InvalidInput("train takes a member's id first. To train on a table, call fit(X, y).")
+        roster, span = self._session.live.membership.roster, self._span(last, start, stop)
+        ids = [seat.id for seat in roster] if id is None else [roster[id].id]
+        self._with_own_rows(Entry("train", {"ids": ids, "span": span}), X, y)
+        self._raise_failures(ids)
+        return self
+
+    def remove(self, id: str) -> None:
+        self._session.do(Entry("remove", {"id": id}))
+
+    def configure(self, **settings: Any) -> Self:
+        """Change the `aggregator`, `policies`, `threshold`, `costs` or `point`, and keep what was learned."""
+        self._session.do(Entry("configure", {"settings": copy.deepcopy(settings)}))
+        self._params = self._params | settings
+        return self
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a file that this and every later release can `load`."""
+        session = self._session
+        about = {
+            "params": self._params,
+            "names": session.names,
+            "schema": msgspec.to_builtins(session.schema),
+        }
+        saved.write(path, saved.Saved(session.journal, about, session.without_journal()))
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str], *, trust: bool = False) -> "Ensemble":
+        """Open a saved ensemble by learning its rows again, which runs no code from the file.
+
+        With `trust` it unpickles, **which can run any code**. That is quicker, and needed if the
+        ensemble holds your own objects or has learned more rows than the file keeps.
+        """
+        file = saved.read(path, trust)
+        ensemble = cls(**file.about["params"])
+        if file.state is None:
+            if not file.journal.whole:
+                warnings.warn(
+                    "Another release saved this ensemble, "
+                    f"so it learns again from its latest {file.journal.size:,} rows.",
+                    stacklevel=2,
+                )
+            ensemble._session = Session(file.journal.start, file.about["names"])
+            ensemble._session.schema = msgspec.convert(file.about["schema"], Schema)
+            ensemble._session.replay(file.journal.settle())
+        else:
+            ensemble._session = file.state
+        ensemble._session.journal = file.journal
+        return ensemble
+
+    def _restart(self, membership: list[Entry], unless_set: Mapping[str, Any] = {}) -> None:
+        self._session = Session(copy.deepcopy({**unless_set, **self._params}))
+        self._session.replay(membership)
+        if type(self) in (Ensemble, *_BY_TASK.values()):
+            self.__class__ = _BY_TASK[self._params["task"]]
+
+    def _admit(self, loose: Rows) -> Rows:
+        session = self._session
+        if (
+            session.schema.task == "forecast"
+            and loose.ts is None
+            and loose.series is None
+            and not session.schema.dated
+        ):
+            last = session.live.membership.time
+            loose = replace(
+                loose, ts=np.arange(loose.size, dtype=np.float64) + (0 if last is None else last + 1)
+            )
+        return session.admit(loose)
+
+    def _with_own_rows(self, entry: Entry, X: Any, y: Any) -> Any:
+        session = self._session
+        if X is None and y is None:
+            return session.do(entry)
+        if entry.arguments["span"]:
+            raise InvalidInput("Give a member its own X and y, or a part of the history, not both.")
+        before = session.schema, list(session.names)
+        try:
+            if not (rows := session.admit(loose_rows(X, session.names, y=y))):
+                raise InvalidInput("No row has a y to learn from.")
+            return session.do(replace(entry, rows=rows))
+        except InvalidInput:
+            session.schema, session.names[:] = before
+            raise
+
+    def _span(self, last: Any, start: Any, stop: Any) -> dict[str, Any] | None:
+        clock, zone = self._session.schema.clock, self._session.live.settings.timezone
+        span: dict[str, Any] = {
+            name: read_time(value, clock or "steps", zone, name)
+            for name, value in (("start", start), ("stop", stop))
+            if value is not None
+        }
+        if last is not None:
+            span["last"] = checked_length(last)
+        return span or None
+
+    def _raise_failures(self, ids: list[str]) -> None:
+        for seat in self._session.live.membership.roster:
+            if seat.id in ids and seat.failure:
+                raise Conflict(f"The member {seat.id} ({seat.spec.kind}) failed with {seat.failure}")
+
+    def __repr__(self) -> str:
+        kinds = [seat.spec.kind for seat in self._session.live.membership.roster]
+        return f"Ensemble({self._params['task']!r}, {kinds})"
+
+
+# river tells a classifier from a regressor by its class alone.
+@base.Classifier.register
+class _Classifier(Ensemble):
+    _multiclass = True
+
+
+@base.Regressor.register
+class _Regressor(Ensemble):
+    pass
+
+
+_BY_TASK = {"classification": _Classifier, "regression": _Regressor, "forecast": _Regressor}

@@ -1,0 +1,1 @@
+"""The parts of `Ensemble`, the Python library."""

@@ -1,0 +1,105 @@
+"""Arrays, dicts, and pandas or Polars frames, as loose `Rows`."""
+
+from collections.abc import Mapping
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from driftline.models import columns
+from driftline.models.arrays import Array
+from driftline.models.errors import InvalidInput
+from driftline.models.rows import Rows
+
+
+def loose_rows(X: Any, known: list[str], **beside: Any) -> Rows:
+    """`known` names the columns of an array. Each of `beside` (y, ts...) is a column or names one of X's."""
+    x = {} if X is None else _features(X, known)
+    keys = {}
+    for key, values in beside.items():
+        if isinstance(values, str):
+            if values not in x:
+                raise InvalidInput(f"{key} names the column {values!r}, which X does not have.")
+            keys[key] = x.pop(values)
+        elif values is not None:
+            keys[key] = _column(values, key, keep_numbers=key == "y")
+    sizes = {key: len(values) for key, values in keys.items()}
+    sizes |= {f"the feature {name!r}": len(values) for name, values in x.items()}
+    if not sizes:
+        return Rows(0 if X is None else len(X))
+    (first, size), *others = sizes.items()
+    for other, length in others:
+        if length != size:
+            raise InvalidInput(f"There are {size:,} values of {first}, but {length:,} of {other}.")
+    return Rows(size, x, **keys)
+
+
+def one_row(x: Mapping[Any, Any] | None, **beside: Any) -> Rows:
+    features: dict[str, Any] = {str(name): [value] for name, value in ({} if x is None else x).items()}
+    keys: dict[str, Any] = {key: [value] for key, value in beside.items() if value is not None}
+    return Rows(1, features, **keys)
+
+
+def _features(X: Any, known: list[str]) -> dict[str, Any]:
+    if hasattr(X, "columns"):
+        return _frame(X, known)
+    if isinstance(X, Mapping):
+        if not any(np.ndim(value) for value in X.values()):
+            return one_row(X).x
+        return {str(name): _column(values, f"the feature {name!r}") for name, values in X.items()}
+    if isinstance(X, list | tuple) and all(isinstance(row, Mapping) for row in X):
+        return {str(name): [row.get(name) for row in X] for name in dict.fromkeys(chain.from_iterable(X))}
+    if hasattr(X, "toarray"):
+        X = X.toarray()
+    # Lists stay objects, or numpy would turn the numbers that stand beside text into text.
+    matrix = np.asarray(X, None if hasattr(X, "dtype") else object)
+    if matrix.ndim != 2:
+        raise InvalidInput(
+            f"X must have a row for each observation and a column for each feature, but has the shape "
+            f"{matrix.shape}. One row is [row], and one feature is x.reshape(-1, 1)."
+        )
+    return dict(zip(_positions(matrix.shape[1], known), _split(matrix), strict=True))
+
+
+def _frame(frame: Any, known: list[str]) -> dict[str, Any]:
+    names = [str(name) for name in frame.columns]
+    if len(set(names)) < len(names):
+        raise InvalidInput(f"X has two columns named {max(names, key=names.count)!r}.")
+    if known == _positions(len(names), []) and set(names).isdisjoint(known):
+        names = known  # it was trained on arrays
+    if all(str(dtype).lower() == "float64" for dtype in set(frame.dtypes)):
+        return dict(zip(names, _split(np.asarray(frame.to_numpy(), np.float64)), strict=True))
+    pairs = zip(names, frame.columns, strict=True)
+    return {name: _column(frame[column], f"the feature {name!r}") for name, column in pairs}
+
+
+def _positions(width: int, known: list[str]) -> list[str]:
+    if known and width != len(known):
+        raise InvalidInput(f"X has {width} columns, but the ensemble knows {len(known)} features.")
+    return known or [f"x{at}" for at in range(width)]
+
+
+def _split(matrix: Array) -> list[Any]:
+    """A copy of each column: the ensemble keeps rows, and the caller may reuse the array."""
+    if matrix.dtype.kind in "fiub":
+        return list(np.array(matrix.T, np.float64, order="C"))
+    return matrix.T.tolist()
+
+
+def _column(values: Any, field: str, keep_numbers: bool = False) -> Any:
+    if isinstance(values, list | tuple) and not (values and np.ndim(values[0])):
+        return list(values)
+    array = np.array(values)
+    if array.ndim == 2 and array.shape[1] == 1:
+        array = array[:, 0]
+    if array.ndim != 1:
+        raise InvalidInput(
+            f"In the rows, {field} must have one value a row, but has the shape {array.shape}."
+        )
+    if str(getattr(values, "dtype", "")) == "category" and not keep_numbers:
+        return columns.texts(array.tolist(), field)
+    if array.dtype.kind in "fiuM":
+        return array
+    if hasattr(values, "isna"):
+        array = np.where(np.asarray(values.isna()).ravel(), None, array)  # type: ignore[call-overload]
+    return array.tolist()

@@ -1,0 +1,175 @@
+"""A live ensemble with its schema and journal: what the service's engine is, with no database."""
+
+import copy
+from contextlib import suppress
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+
+from driftline.models import changes
+from driftline.models.aggregators.base import Aggregator
+from driftline.models.errors import InvalidInput, NotFound
+from driftline.models.kinds import Setup
+from driftline.models.library.journal import Entry, Journal
+from driftline.models.library.specs import settings_of, spec_of
+from driftline.models.live import LiveEnsemble, finish
+from driftline.models.registry import AGGREGATORS, MEMBERS
+from driftline.models.roster import Seat
+from driftline.models.rows import Rows
+from driftline.models.schema import Schema
+from driftline.models.settings import Limits
+from driftline.models.spans import Span
+from driftline.models.table import ledger
+from driftline.models.table.learner import TableLearner
+
+LIMITS = Limits(rows=10**12, cells=10**12, features=100_000)
+
+
+class Session:
+    """Its state is a function of the journal, as every change goes through `do`.
+
+    `names` are the features in the order in which the user gave them.
+    """
+
+    def __init__(self, start: dict[str, Any], names: list[str] | None = None) -> None:
+        self.names = names or []
+        self.live = LiveEnsemble(settings_of(start, self.names))
+        self.schema = Schema(self.live.settings.task)
+        self.journal = Journal(start)
+        self._untried: list[str] = []  # members that were fitted with no held-out answers
+        self._only_fitted = False  # rather than having answered rows as they came
+
+    def admit(self, loose: Rows) -> Rows:
+        """The rows that have a label, ready to be learned."""
+        if loose.y is None:
+            raise InvalidInput("There is no y to learn from.")
+        schema, rows = self.schema.admit(loose, self.live.settings, LIMITS, learning=True)
+        assert rows.y is not None
+        known = (
+            rows.y == rows.y if isinstance(rows.y, np.ndarray) else np.array([y is not None for y in rows.y])
+        )
+        self.schema = schema
+        if list(loose.x) != self.names:
+            self.names[:] = dict.fromkeys([*self.names, *loose.x])
+        return rows if known.all() else rows.take(np.flatnonzero(known))
+
+    def question(self, loose: Rows) -> Rows:
+        return self.schema.admit(loose, self.live.settings, LIMITS, learning=False)[1]
+
+    def do(self, entry: Entry) -> Any:
+        """Act on an entry and record it. One that raises has changed nothing."""
+        rows = () if entry.rows is None else (entry.rows,)
+        result = getattr(self, f"_{entry.action}")(*rows, **entry.arguments)
+        if self._only_fitted:
+            self._tables().recalibrate()
+        self.journal.record(entry, self.live.settings.history)
+        return result
+
+    def try_members(self) -> None:
+        """Make the held-out answers that `fit` put off. The members come out the same."""
+        if self._untried:
+            self.do(Entry("train", {"ids": self._untried}))
+
+    def replay(self, entries: list[Entry]) -> None:
+        for entry in entries:
+            # With other rows, or by a later release's rules, a policy's member may never have been made.
+            with suppress(NotFound):
+                self.do(entry)
+
+    def without_journal(self) -> "Session":
+        twin = copy.copy(self)
+        twin.journal = Journal({})
+        return twin
+
+    def _learn(self, rows: Rows) -> Any:
+        self._untried, self._only_fitted = [], False
+        return self.live.learn(rows)
+
+    def _fit(self, rows: Rows) -> None:
+        members = self.live.membership
+        self._tables().remember(_unsorted(rows))
+        self._only_fitted = True
+        members.rows += rows.size
+        # Held-out answers take several more fits, which are put off until something can use them.
+        tried = self._aggregator_learns()
+        self._untried = [] if tried else [seat.id for seat in members.roster]
+        for seat in members.roster:
+            job = self.live.learner.job(seat, seat.model, Span(), held_out=tried)
+            assert job is not None
+            members.start(seat, job, None)
+        self._go_live()
+
+    def _add(self, rows: Rows | None = None, *, member: Any, span: dict[str, Any] | None = None) -> str:
+        spec, chosen = spec_of(member, "member", self.names), Span(**span or {})
+        self.live.check(changes.AddMember(spec, chosen))
+        learner = self._tables() if rows else None
+        seat = self.live.membership.declare(spec, chosen if span else None)
+        if rows and learner:
+            self._train_on(seat, learner, rows)
+        else:
+            self.live.membership.train(seat, chosen)
+        self._go_live()
+        return seat.id
+
+    def _train(self, rows: Rows | None = None, *, ids: list[str], span: dict[str, Any] | None = None) -> None:
+        members, chosen = self.live.membership, Span(**span or {})
+        members.check_span(chosen)
+        for seat in [members.roster[id] for id in ids]:
+            if rows:
+                self._train_on(seat, self._tables(), rows)
+            else:
+                seat.span = None if seat.span == Span() else seat.span
+                members.train(seat, chosen if span else seat.span or chosen)
+        self._untried = [id for id in self._untried if id not in ids]
+        self._go_live()
+
+    def _remove(self, *, id: str) -> None:
+        self.live.membership.remove(self.live.membership.roster[id])
+        self._untried = [other for other in self._untried if other != id]
+
+    def _configure(self, *, settings: dict[str, Any]) -> None:
+        checked = settings_of(self.journal.start | settings, self.names)
+        change = changes.Configure({name: getattr(checked, name) for name in settings})
+        self.live.check(change)
+        self.live.apply(change)
+        if self._untried and self._aggregator_learns():
+            self._train(ids=self._untried)
+
+    def _train_on(self, seat: Seat, learner: TableLearner, rows: Rows) -> None:
+        settings = self.live.settings
+        model = MEMBERS.build(seat.spec, Setup(settings.task, settings.seed).child(seat.id))
+        seat.span = Span()  # a fixed span keeps policies from training it on the shared history
+        self.live.membership.start(seat, learner.job_on(seat, model, rows), None)
+
+    def _go_live(self) -> None:
+        members = self.live.membership
+        if fits := [fit for fit in members.fits if fit.live_at is None]:
+            finish(members.going_live(fits))
+
+    def _aggregator_learns(self) -> bool:
+        spec = self.live.settings.aggregator
+        assert spec is not None
+        if self.schema.task == "forecast" or spec._make:
+            return True
+        kind: Any = AGGREGATORS.find(spec.kind, self.schema.task)
+        return kind.learn is not Aggregator.learn
+
+    def _tables(self) -> TableLearner:
+        if not isinstance(self.live.learner, TableLearner):
+            raise InvalidInput(
+                "A forecast's members share one history: choose a part with last, start or stop."
+            )
+        return self.live.learner
+
+
+def _unsorted(rows: Rows) -> Rows:
+    """Members are weighed on the latest rows, which in a long table sorted by y are all alike."""
+    y = rows.y
+    if y is None or rows.ts is not None or rows.size <= ledger.ROWS:
+        return rows
+    if isinstance(y, np.ndarray):
+        in_order = bool((np.diff(y) >= 0).all() or (np.diff(y) <= 0).all())
+    else:
+        in_order = sum(1 for _ in groupby(y)) == len(set(y))
+    return rows.take(np.random.default_rng(0).permutation(rows.size)) if in_order else rows
