@@ -107,7 +107,8 @@ def numbers(column: Column, field: str, *, flags: bool = False, advice: str = ""
     def read(value: Any) -> Any:
         value = plain(value)
         if isinstance(value, str) or (isinstance(value, bool) and not flags):
-            raise ValueError(f"is {shown(value)}, but must be a number{advice}")
+            text = "the text " if isinstance(value, str) else ""
+            raise ValueError(f"is {text}{shown(value)}, but must be a number{advice}")
         return value
 
     return np.array(each(column, field, read), np.float64)

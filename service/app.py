@@ -8,7 +8,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Any
 
-from fastapi import FastAPI
+from fastapi import Depends, FastAPI
 from fastapi_offline import FastAPIOffline
 from starlette.types import ASGIApp
 
@@ -28,6 +28,7 @@ from driftline.service.routes import (
     scores,
     status,
 )
+from driftline.service.routes.parameters import refuse_unknown_query
 from driftline.service.web import openapi, problems
 from driftline.service.web.gate import Gate
 
@@ -78,6 +79,7 @@ def create_api(**options: Any) -> FastAPI:
         redoc_url=None,
         static_url="/docs/static",
         redirect_slashes=False,
+        dependencies=[Depends(refuse_unknown_query)],
         responses=problems.DOCUMENTED,
         exception_handlers=problems.HANDLERS,
         generate_unique_id_function=lambda route: route.name,

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 from fastapi import Depends, Path, Query, Request
 
 from driftline.service.engine.engine import Engine
+from driftline.service.web.problems import unknown_key
 
 
 def example(value: Any) -> dict[str, Any]:
@@ -14,6 +15,15 @@ def example(value: Any) -> dict[str, Any]:
 
 async def _engine(request: Request) -> Engine:
     return request.app.state.engine
+
+
+async def refuse_unknown_query(request: Request) -> None:
+    """FastAPI ignores such keys, so `retrain?last=50` would quietly train on everything."""
+    if request.scope["path"].startswith("/admin/"):
+        known = [parameter.alias for parameter in request.scope["route"].dependant.query_params]
+        for key in request.query_params:
+            if key not in known:
+                raise unknown_key(key, "query", known)
 
 
 ENSEMBLE = "/admin/ensembles/{name}"

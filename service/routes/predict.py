@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Request
 from pydantic import BaseModel, BeforeValidator, Field, SkipValidation
 
-from driftline.models.columns import BadRow, names
+from driftline.models.columns import BadRow, names, plain
 from driftline.models.errors import InvalidInput, LimitExceeded
 from driftline.models.kinds import Params
 from driftline.models.predictions import Query
@@ -37,7 +37,7 @@ class Question(row_bodies.RowsBody):
 
     series: SkipValidation[str | int | list[str | int] | None] = None  # type: ignore[assignment]
     """With `horizon`, one or more series; all when left out. Otherwise that of the one row."""
-    horizon: int | None = Field(None, ge=1)
+    horizon: Annotated[int, Field(ge=1), BeforeValidator(plain)] | None = None
     """How many steps to forecast."""
     start: str | float | None = None
     """With `horizon`, the time of the first step. By default each series goes on from its last row."""
@@ -126,6 +126,10 @@ async def predict(request: Request) -> Reply:
     request.scope["ensemble"] = name
     predictions = await listed(answer.predictions, answer.dated, answer.timezone)
     warnings = file.warnings + answer.warnings if file else answer.warnings
+    if query.levels and query.levels[-1] < 1:
+        warnings.append(
+            "The level is in percent: 80 asks for an 80% interval, and 0.8 for a very narrow one."
+        )
     return Reply({"ensemble": name, "predictions": predictions, "warnings": warnings})
 
 

@@ -1,5 +1,6 @@
 """What `/observations` and `/predict` share: rows that come as JSON or as a file."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Annotated, Any, TypeVar
@@ -28,6 +29,7 @@ Model = TypeVar("Model", bound=BaseModel)
 Body = TypeVar("Body", bound="RowsBody")
 
 DEFAULT_ENSEMBLE = "default"
+_ONE_LINE = re.compile(rb"[^\r\n\0]++")
 
 
 # Admission checks these values a column at a time, so here they are only described.
@@ -74,7 +76,7 @@ def validated(model: type[Model], values: dict[str, Any], part: str) -> Model:
     try:
         return model.model_validate(values, strict=part == "body")
     except ValidationError as error:
-        raise invalid(error.errors(), part) from None
+        raise invalid(error.errors(), part, model) from None
 
 
 def query_of(request: Request) -> dict[str, str]:
@@ -87,8 +89,10 @@ def query_of(request: Request) -> dict[str, str]:
 
 def is_json(request: Request) -> bool:
     """False for a file. Any other Content-Type is refused."""
-    given = request.scope["received"].media_type
-    if given != documents.MEDIA_TYPE and given not in MEDIA_TYPES:
+    given, body = request.scope["received"].media_type, request.scope["received"].body
+    # text/plain is what a browser's `fetch` calls any text, JSON included.
+    unlabelled_json = given == "text/plain" and body.startswith(b"{")
+    if unlabelled_json or (given != documents.MEDIA_TYPE and given not in MEDIA_TYPES):
         raise wrong_media_type(given, " For a CSV file, use -H 'Content-Type: text/csv' --data-binary @FILE.")
     return given == documents.MEDIA_TYPE
 
@@ -117,6 +121,8 @@ async def file_rows(
     """The body's rows, read so that they fit the ensemble, or a new one with this task."""
     engine: Engine = request.app.state.engine
     received, reading = request.scope["received"], validated(FileOptions, options, "query")
+    if received.media_type == "text/csv" and _ONE_LINE.fullmatch(received.body):
+        raise InvalidInput("The file is a single line. curl's -d drops line breaks: use --data-binary.")
     settings, schema = await engine.lookup(name) or (None, Schema(task) if task else None)
 
     def read() -> "FileRows":

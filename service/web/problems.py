@@ -14,6 +14,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from driftline.models.errors import Conflict, DriftlineError, InvalidInput, NotFound
+from driftline.models.spans import DURATION, SECONDS
 from driftline.service.store.errors import Overloaded, Unavailable
 
 log = logging.getLogger("driftline")
@@ -49,17 +50,31 @@ def problem_reply(error: Exception) -> Response:
     return Response(msgspec.json.encode(document), status, headers, MEDIA_TYPE)
 
 
-def invalid(faults: Sequence[Any], part: str) -> InvalidInput:
-    """pydantic's first complaint as a sentence. The input itself is never sent back."""
-    fault = next((fault for fault in faults if fault["type"] == "extra_forbidden"), faults[0])
+def invalid(faults: Sequence[Any], part: str, model: Any = None) -> InvalidInput:
+    """pydantic's most telling complaint about a `model`, as a sentence that does not echo the input."""
+    # Of a union's complaints, the one from the branch of the right type says most.
+    fault = min(
+        faults, key=lambda f: (f["type"] != "extra_forbidden", f["type"].endswith(("_type", "_parsing")))
+    )
     if fault["type"] == "extra_forbidden":
-        key = ".".join(map(str, fault["loc"]))[:200]
-        return InvalidInput(f"In the {part}, the key {key!r} is not known. /docs lists those that are.")
+        fields = getattr(model, "model_fields", {}) if len(fault["loc"]) == 1 else {}
+        known = [field.alias or name for name, field in fields.items()]
+        return unknown_key(".".join(map(str, fault["loc"])), part, known)
     path = ".".join(str(step)[:80] for step in fault["loc"] if not _UNION_BRANCH.fullmatch(str(step)))
     if fault["type"] == "missing":
         return InvalidInput(f"In the {part}, {path} is missing." if path else "The body is missing.")
     message = fault["msg"].removeprefix("Value error, ").removesuffix(".")
+    if fault["type"] == "model_attributes_type":
+        message = 'Input should be an object such as {"kind": "..."}'
+    elif fault.get("ctx", {}).get("pattern") == DURATION:
+        message = f"A duration is a whole number with {', '.join(SECONDS)}, such as 7d"
     return InvalidInput(f"In the {part}, {path}: {message}." if path else f"In the {part}: {message}.")
+
+
+def unknown_key(key: str, part: str, known: Sequence[str]) -> InvalidInput:
+    listing = f"These are: {', '.join(known)}." if known else "/docs lists those that are."
+    features = " Features go inside x." if "x" in known else ""
+    return InvalidInput(f"In the {part}, the key {key[:200]!r} is not known. {listing}{features}")
 
 
 async def _deliberate(request: Request, error: Exception) -> Response:
@@ -70,10 +85,11 @@ async def _deliberate(request: Request, error: Exception) -> Response:
     return problem_reply(error)
 
 
-async def _invalid_request(_: Request, error: RequestValidationError) -> Response:
+async def _invalid_request(request: Request, error: RequestValidationError) -> Response:
     part = error.errors()[0]["loc"][0]
     faults = [fault | {"loc": fault["loc"][1:]} for fault in error.errors() if fault["loc"][0] == part]
-    return problem_reply(invalid(faults, part))
+    body = request.scope["route"].body_field
+    return problem_reply(invalid(faults, part, body and body.field_info.annotation))
 
 
 async def _unexpected(_: Request, error: Exception) -> Response:

@@ -37,7 +37,9 @@ def test_ensembles_are_listed_in_pages(service, name):
     ("body", "words"),
     [
         ('{"name": "a"}', "task is missing"),
-        ('{"name": "a", "task": "regression", "member": []}', "'member' is not known"),
+        ('{"name": "a", "task": "regression", "member": []}', "'member' is not known. These are: task, "),
+        ('{"name": "a", "task": "regression", "retention": "7 days"}', "retention: A duration is"),
+        ('{"name": "a", "task": "regression", "members": ["knn"]}', '{"kind": '),
         ('{"name": "a", "task": "regression", "retention": -1}', "In the body, retention: "),
         ('{"name": "a b", "task": "regression"}', "name"),
         ('{"name": "a", "task": "regression", "aggregator": {"kind": "x", "params": {"a": NaN}}}', "finite"),
@@ -58,6 +60,7 @@ def test_a_member_is_trained_on_the_slice_asked_for(service, ensemble):
     assert (
         service.post(retrain)["trained_rows"] == service.get(f"{members}/{added['id']}")["trained_rows"] == 30
     )
+    assert "'last' is not known" in problem(service.http.post(f"{retrain}?last=5"), 422)
     assert "either last" in problem(service.http.post(retrain, json={"last": 5, "to": 20260520}), 422)
     assert service.http.post(f"{members}?wait=false", json={"kind": "random"}).status_code == 202
     assert "'m9'" in problem(service.http.get(f"{members}/m9"), 404)

@@ -39,7 +39,7 @@ def test_one_row_makes_an_ensemble_that_answers(service, name):
 
 def test_predictions_before_learning_know_only_the_classes_so_far(service, name):
     rows = [{"x": {"a": a}, "y": y} for a, y in enumerate([3, 3, "b", None, 3])]
-    said = service.observe(name, rows, predictions=True)["predictions"]
+    said = service.observe(name, rows, predictions=True, task="classification")["predictions"]
     assert said[0] == said[3] == {"y": None}
     assert [list(said[at]["probabilities"]) for at in (1, 2, 4)] == [["3"], ["3"], ["3", "b"]]
 
@@ -121,13 +121,13 @@ def test_a_fault_in_a_sorted_file_is_named_by_its_line(service, name):
             "row 2 (rows[1]), x.a is not a finite",
         ),
         ("/observations", '{"x": {"a": 1}, "y": 1e999}', 422, "y is not a finite"),
-        ("/observations", '{"x": {"a": "high"}, "y": 1}', 422, "'a' is 'high'"),
+        ("/observations", '{"x": {"a": "high"}, "y": 1}', 422, "'a' is the text 'high'"),
         ("/observations", '{"x": {"a": 1},\n "y": ', 400, "line 2, column 7"),
         ("/observations", '{"x": {"a": "\\ud800"}, "y": 1}', 400, "not valid JSON"),
         ("/observations", b'{"y": "\xff"}', 400, "UTF-8"),
         ("/observations", '{"x": ' + "[" * 50_000 + "]" * 50_000 + "}", 422, "nesting"),
         ("/observations", '[{"y": 1}]', 422, '{"rows": [...]}'),
-        ("/observations", '{"features": {"a": 1}, "y": 1}', 422, "'features' is not known"),
+        ("/observations", '{"features": {"a": 1}, "y": 1}', 422, "Features go inside x"),
         ("/observations", '{"rows": [{"y": 1}], "y": 1}', 422, "both rows and y"),
         ("/observations", '{"rows": {"y": 1}}', 422, "must be a list"),
         ("/observations", '{"ensemble": "other", "y": 1}', 422, "disagree on ensemble"),
@@ -157,6 +157,14 @@ def test_plain_curl_is_told_the_header_to_add(service, path):
         path, content="{}", headers={"Content-Type": "application/x-www-form-urlencoded"}
     )
     assert "-H 'Content-Type: application/json'" in problem(reply, 415)
+
+
+def test_other_slips_of_a_first_try_are_named(service, name):
+    as_text = service.http.post("/predict", content="{}", headers={"Content-Type": "text/plain"})
+    assert "application/json" in problem(as_text, 415)
+    assert "--data-binary" in problem(service.http.post("/observations", content="a,y1,2", headers=CSV), 422)
+    service.observe(name, line(2))
+    assert "percent" in service.post("/predict", {"ensemble": name, "x": {}, "level": 0.8})["warnings"][-1]
 
 
 def test_a_broken_or_unknown_compression_is_refused(service):

@@ -41,12 +41,12 @@ def test_the_first_value_settles_a_feature_and_codes_become_text():
 @pytest.mark.parametrize(
     ("bad", "words"),
     [
-        ({"x": {"a": "high"}}, "'a' is 'high'"),
+        ({"x": {"a": "high"}}, "'a' is the text 'high'"),
         ({"x": {"a": math.inf}}, "'a' is not a finite"),
         ({"x": {"a": 10**400}}, "'a' is not a finite"),
         ({"x": {"new": [1]}}, "'new' is a list"),
         ({"x": [1]}, "x is a list"),
-        ({"y": "high"}, "y is 'high'"),
+        ({"y": "high"}, "y is the text 'high'"),
         ({"y": True}, "y is true"),
         ({"ts": "soon"}, "ts is 'soon'"),
         ({"ts": 1.8e18}, "ts lies outside"),
