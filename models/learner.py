@@ -37,6 +37,7 @@ class Outcome:
     was nothing to say. `surprise` runs from 0 to 1 and feeds drift detection; NaN is skipped.
     `failures` gives, by member id, why a member must be left out from now on. With `restart`,
     what members have learned no longer holds, and all must be trained again at once.
+    `said` is the answer for each row itself, where a row is scored by the sum that it completes.
     """
 
     truth: Array
@@ -48,6 +49,7 @@ class Outcome:
     replaced: Array | None = None
     failures: dict[str, str] = field(default_factory=dict)
     restart: bool = False
+    said: Array | None = None
 
 
 @dataclass(slots=True)

@@ -12,6 +12,7 @@ from driftline.models.arrays import Array, grown
 from driftline.models.drift import DriftWatch
 from driftline.models.errors import Conflict, DriftlineError, InvalidInput, LimitExceeded, NotFound
 from driftline.models.fits import Fit
+from driftline.models.forecast.learner import ForecastLearner
 from driftline.models.kinds import Setup, Spec, Task
 from driftline.models.learner import BLOCK, Learner, Outcome
 from driftline.models.membership import Membership, Steps
@@ -29,6 +30,7 @@ Result = TypeVar("Result")
 LEARNERS: dict[Task, Callable[[Settings], Learner]] = {
     "classification": TableLearner,
     "regression": TableLearner,
+    "forecast": ForecastLearner,
 }
 
 
@@ -211,7 +213,8 @@ class LiveEnsemble:
         if not outcomes:
             return Learned(Predictions(np.empty(0)), np.empty(0), np.empty(0, bool))
         classes, point, replaced = self.learner.classes, column("point"), column("replaced")
-        predictions = Predictions(point, anomaly=column("anomaly"))
+        said = column("said")
+        predictions = Predictions(point if said is None else said, anomaly=column("anomaly"))
         errors = np.abs(point - column("truth"))
         if classes is not None:
             parts = [

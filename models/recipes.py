@@ -3,6 +3,7 @@
 from typing import Any
 
 from driftline.models.errors import InvalidInput
+from driftline.models.forecast import kinds as forecast
 from driftline.models.kinds import Spec, Task
 from driftline.models.settings import Settings
 
@@ -38,6 +39,7 @@ _TABLES: dict[str, Any] = {
 PRESETS: dict[Task, dict[str, dict[str, Any]]] = {
     "classification": {"default": _TABLES},
     "regression": {"default": _TABLES},
+    "forecast": forecast.PRESETS,
 }
 
 

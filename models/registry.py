@@ -1,8 +1,21 @@
 """Every kind of member, aggregator and policy."""
 
-from driftline.models import aggregators, classic, members, policies
-from driftline.models.foreign.open_registry import OpenRegistry
+from typing import Any
 
-MEMBERS = OpenRegistry("member", members.KINDS + classic.KINDS)
-AGGREGATORS = OpenRegistry("aggregator", aggregators.KINDS, MEMBERS)
+from driftline.models import aggregators, classic, members, policies
+from driftline.models.forecast import kinds as forecast
+from driftline.models.forecast.members.lagged import Lagged
+from driftline.models.foreign.open_registry import OpenRegistry
+from driftline.models.kinds import Setup, Spec
+from driftline.models.members.base import Member
+
+
+class _Members(OpenRegistry):
+    def build(self, spec: Spec, setup: Setup) -> Any:
+        member = super().build(spec, setup)
+        return Lagged(member) if setup.task == "forecast" and isinstance(member, Member) else member
+
+
+MEMBERS = _Members("member", members.KINDS + classic.KINDS + forecast.MEMBERS)
+AGGREGATORS = OpenRegistry("aggregator", aggregators.KINDS + forecast.AGGREGATORS, MEMBERS)
 POLICIES = OpenRegistry("policy", policies.KINDS, MEMBERS)

@@ -1,0 +1,1 @@
+"""Forecasts: from rows with a time to answers many steps ahead."""

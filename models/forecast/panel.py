@@ -1,0 +1,150 @@
+"""All series of an ensemble by name: their history, grid, seasons and known-ahead effects."""
+
+import numpy as np
+
+from driftline.models.arrays import Array
+from driftline.models.errors import NotFound
+from driftline.models.forecast.effects import Effects
+from driftline.models.forecast.grids import Grid
+from driftline.models.forecast.history import History
+from driftline.models.forecast.journal import Journal, within
+from driftline.models.forecast.known_ahead import Key, KnownAhead
+from driftline.models.forecast.placing import TICK
+from driftline.models.forecast.windows import Windows, cut_windows, latest_seen
+from driftline.models.settings import Settings
+from driftline.models.spans import Span
+
+
+class Panel:
+    def __init__(self, settings: Settings) -> None:
+        self.history = History(settings, Grid(1.0, dated=False))
+        self.journal = Journal(settings.history)
+        self.known_ahead = KnownAhead(settings.country)
+        self.effects = Effects()
+        self.numbers: dict[str | None, int] = {}
+        self.seasons = np.ones(3, np.int64)
+        self.crowd = 1.0
+        self._free: list[int] = []
+        for _ in range(self.known_ahead.holiday_columns):
+            self._widen(np.nan)
+
+    def enrol(self, names: list[str | None]) -> Array:
+        """The numbers of these series. A new one takes the number of a removed one, or the next."""
+        numbers = self.numbers
+        for name in names:
+            if name not in numbers:
+                numbers[name] = self._free.pop() if self._free else len(numbers)
+        return np.array([numbers[name] for name in names], np.int64)
+
+    def find(self, names: list[str | None]) -> Array:
+        try:
+            return np.array([self.numbers[name] for name in names], np.int64)
+        except KeyError as error:
+            if error.args[0] is None:
+                raise NotFound(
+                    "This ensemble's series have names: say which is meant, with series."
+                ) from None
+            raise NotFound(f"There is no series {error.args[0][:80]!r}.") from None
+
+    def remove(self, name: str) -> int:
+        self._free.append(self.numbers.pop(name))
+        self.journal.remove(self._free[-1])
+        return self._free[-1]
+
+    def add_column(self, key: Key, first: float) -> None:
+        # Rows that had another value of a category did not have this one.
+        self._widen(0.0 if key[1] is not None and key[0] in self.known_ahead.names else np.nan)
+        self.known_ahead.columns[key] = first
+
+    def set_seasons(self, seasons: tuple[int, ...]) -> None:
+        ordered = sorted(seasons) or [1]
+        self.seasons = np.array([ordered[0], ordered[len(ordered) // 2], ordered[-1]], np.int64)
+
+    def rows_in(self, span: Span) -> tuple[Array, Array]:
+        """The series and cell of each kept row in a span."""
+        rows = self.journal.rows[self.journal.slots()]
+        rows = within(
+            rows[self.history.holds(rows["series"], self.history.cells_at(rows["series"], rows["time"]))],
+            span,
+        )
+        return rows["series"], self.history.cells_at(rows["series"], rows["time"])
+
+    def origins_before(self, series: Array, cells: Array) -> Array:
+        """The newest cell before each of these from which its series can be forecast."""
+        history = self.history
+        if not history.zero_gaps:
+            return latest_seen(history.rings, series, cells - 1)
+        # A series without a row has sold nothing, for as long as other series show that time has passed.
+        states = history.series[series]
+        clock = np.clip(history.extent[1], states["last"], states["last"] + history.limit // 2)
+        return np.clip(cells - 1, states["first"], clock)
+
+    def ticks(self, series: Array, origins: Array, cells: Array | None = None) -> Array:
+        """Ticks for moments of the kept history."""
+        ticks, states = np.zeros(len(series), TICK), self.history.series[series]
+        ticks["series"], ticks["origin"] = series, origins
+        ticks["cell"] = ticks["newest"] = origins + 1 if cells is None else cells
+        ticks["negative"], ticks["fractional"] = states["negative"], states["fractional"]
+        return ticks
+
+    def windows(self, ticks: Array, starts: Array, ahead: Array) -> Windows:
+        past, frames = cut_windows(self.history, ticks, self.effects.fits[ticks["series"]], self.seasons)
+        return Windows(past, frames, starts, ahead, self.seasons, self.crowd)
+
+    def recent_ticks(self, most: int) -> Array:
+        """About this many of the latest steps with a row, of the most active series, in time order."""
+        history, parts = self.history, []
+        active = self.journal.rows["series"][self.journal.slots()][::-1]
+        for series in dict.fromkeys(active.tolist()):
+            cells = history.latest(series, most + 1)
+            cells = cells[~np.isnan(history.read(series, cells))]
+            parts.append(self.ticks(np.full(len(cells) - 1, series), cells[:-1], cells[1:]))
+            most -= len(cells)
+            if most <= 0:
+                break
+        ticks = np.concatenate(parts) if parts else np.zeros(0, TICK)
+        return ticks[np.argsort(ticks["cell"], kind="stable")]
+
+    def regrid(self, grid: Grid) -> None:
+        """Place all kept rows again. Cells older than the journal count as rows."""
+        history, journal, slots = self.history, self.journal, self.journal.slots()
+        rows = journal.rows[slots]
+        batches = [] if journal.is_whole else self._cells_beside(rows)
+        history.restart(grid)
+        for series, times, y, known in [
+            *batches,
+            (rows["series"], rows["time"], rows["y"], journal.known[slots]),
+        ]:
+            marks = np.zeros(len(y), bool)
+            columns = (np.ascontiguousarray(column) for column in (series, times, y, known))
+            for _ in history.placing(*columns, marks, marks):
+                pass
+
+    def _cells_beside(self, rows: Array) -> list[tuple[Array, Array, Array, Array]]:
+        history, batches = self.history, []
+        covered = np.zeros(history.values.shape, bool)
+        cells = history.cells_at(rows["series"], rows["time"])
+        held = history.holds(rows["series"], cells)
+        covered[rows["series"][held], history.slots(cells[held])] = True
+        for number in self.numbers.values():
+            cells = history.latest(number, history.limit)
+            cells = cells[
+                ~covered[number, history.slots(cells)]
+                & ~np.isnan(history.values[number, history.slots(cells)])
+            ]
+            series, slots = np.full(len(cells), number), history.slots(cells)
+            if len(cells):
+                batches.append(
+                    (
+                        series,
+                        history.times_in(series, cells),
+                        history.values[number, slots],
+                        history.known[number, slots],
+                    )
+                )
+        return batches
+
+    def _widen(self, before: float) -> None:
+        self.history.add_column(before)
+        self.journal.add_column(before)
+        self.effects.add_column()
