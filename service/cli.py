@@ -78,6 +78,10 @@ def for_terminal(message: str) -> str:
             else f"{name} {shlex.quote(value) if value else ''}".strip()
         )
 
+    message = message.replace("with on_repeat set to", "with `on_repeat=` set to").replace(
+        "with series.", "with `series=`."
+    )
+    message = message.replace("set task to", "set `task=` to")
     message = re.sub(r"(an empty )?`(\w+)=([^`]*)`", flag, message)
     return "".join(char if char.isprintable() or char == "\n" else repr(char)[1:-1] for char in message)
 

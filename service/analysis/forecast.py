@@ -20,7 +20,7 @@ def forecast(
     rows = study.rows
     if rows.x and not study.future.size:
         raise InvalidInput(
-            "With `known=`, end the file with the rows to forecast: their times, what is known, and no target."
+            "With `known=`, end the file with the rows to forecast: times, known values, and no target."
         )
     ensemble = LiveEnsemble(check_settings(study.settings))
     for stretch in stretches(0, rows.size):

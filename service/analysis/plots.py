@@ -161,7 +161,8 @@ def _steps(study: Study, which: Array) -> tuple[Array, Array]:
 def _line(study: Study, times: Array, values: Array) -> tuple[Array, Array]:
     """A line that breaks at long gaps, where it would otherwise show values that were never seen."""
     steps = np.diff(times)
-    gaps = np.flatnonzero(steps > 5 * np.quantile(steps, 0.75)) + 1 if steps.any() else []
+    usual = np.quantile(steps[steps > 0], 0.75) if steps.any() else 0
+    gaps = np.flatnonzero(steps > 5 * usual) + 1
     return _axis(study, np.insert(times, gaps, times[gaps])), np.insert(values, gaps, np.nan)
 
 

@@ -149,5 +149,5 @@ class Admin:
 
 
 def ensemble_path(*names: str) -> str:
-    """Names stay names. A bare `..` or an empty one would turn a call on a series into one on its ensemble."""
+    """Names stay names: a bare `..` would turn a call on a series into one on its ensemble."""
     return "/admin/ensembles/" + "/".join(quote(name or " ", safe="").replace(".", "%2E") for name in names)

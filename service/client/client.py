@@ -92,11 +92,14 @@ class Client(Admin):
         import pandas as pd
 
         params = {"ensemble": ensemble, "level": ",".join(map(str, level)) or None, "explain": explain}
-        said, notes, keys = [], [], []
+        said: list[Json] = []
+        notes: list[str] = []
+        keys = []
         if _is_table(data):
             with self._upload(ensemble, data, columns, progress, learning=False) as upload:
                 for frame, reply in upload.send("/predict", params, batch_rows):
-                    said, notes = said + reply["predictions"], notes + reply["warnings"]
+                    said += reply["predictions"]
+                    notes += reply["warnings"]
                     keys.append(
                         frame.select(k for k in ("line", "id", "series", "ts") if k in frame).to_pandas()
                     )
@@ -104,7 +107,8 @@ class Client(Admin):
         else:
             for rows in _batches(data, batch_rows, columns):
                 reply = self._post("/predict", {"rows": rows}, params, repeatable=True)
-                said, notes = said + reply["predictions"], notes + reply["warnings"]
+                said += reply["predictions"]
+                notes += reply["warnings"]
         _warn(notes)
         answers = as_frame(said)
         if not keys or _is_frame(data):

@@ -53,7 +53,7 @@ class Transport:
         )
 
     def call(self, method: str, path: str, *, repeatable: bool | None = None, **request: Any) -> Any:
-        """The reply's JSON. A request that is not `repeatable` is sent again only if it surely had no effect."""
+        """The reply's JSON. Unless `repeatable`, a request is sent again only if it surely had no effect."""
         repeatable = method == "GET" if repeatable is None else repeatable
         request["params"] = {k: v for k, v in request.get("params", {}).items() if v is not None}
         for attempt in range(self._retries + 1):

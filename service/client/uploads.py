@@ -72,7 +72,7 @@ class Upload(ExitStack):
         return self._guessed + self._reader.warnings
 
     def prepare(self, options: FileOptions, ensemble: str | None) -> None:
-        """Read and check it all. A file is fitted to its `ensemble`; a frame, with None, has its own types."""
+        """Read and check it all. A file is fitted to its `ensemble`; a frame, with None, is typed."""
         schema, categorical = (None, []) if ensemble is None else self._look_up(ensemble)
         folder, file = Path(self.enter_context(tempfile.TemporaryDirectory(prefix="driftline-"))), self._file
         if not file.seekable():

@@ -36,7 +36,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         type=share,
         default=0.2,
         metavar="SHARE",
-        help="the first rows, which are not scored and which the model that is trained once learns (default: 0.2)",
+        help="the first rows: not scored, and all that the model trained once sees (default: 0.2)",
     )
     parser.add_argument("--plot", type=flags.picture, metavar="FILE", help="draw it, as PNG, SVG or PDF")
     flags.add_json(parser)

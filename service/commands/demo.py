@@ -51,6 +51,7 @@ def run(args: argparse.Namespace) -> None:
             terminal.note(
                 "Starting a temporary service. A first start compiles its kernels, which takes a while."
             )
+            signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # so that the service is ended too
             client = stack.enter_context(Client(stack.enter_context(temporary_service())))
             taken, temporary = set(), True
         name = next(name for n in count(1) if (name := f"demo-{n}".removesuffix("-1")) not in taken)
@@ -97,8 +98,9 @@ def _stream(client: "Client", name: str, rows: list[dict[str, Any]]) -> Iterator
 
 def _narrate(steps: Iterator[dict[str, Any]]) -> None:
     print(
-        f"Hourly orders at a drinks stand whose customers change every {demo_stream.ERA_ROWS:,} rows. Each row is\n"
-        f"predicted before it is learned. The other model is trained once, on the first {TRAINING_ROWS:,} rows.\n\n"
+        f"Hourly orders at a drinks stand whose customers change every {demo_stream.ERA_ROWS:,} rows.\n"
+        "Each row is predicted before it is learned.\n"
+        f"The other model is trained once, on the first {TRAINING_ROWS:,} rows.\n\n"
         f"{'':8}mean absolute error\n{'rows':>6}  {'live ensemble':18}{'trained once':24}members"
     )
 
@@ -123,7 +125,7 @@ def _narrate(steps: Iterator[dict[str, Any]]) -> None:
             compared.append((step["error"], step["trained_once"]))
     live, stale = (sum(errors) / len(errors) for errors in zip(*compared, strict=True))
     print(
-        f"\nFrom row {TRAINING_ROWS:,} on, the ensemble was off by {live:.1f} orders an hour, the other by {stale:.1f}."
+        f"\nFrom row {TRAINING_ROWS:,} on, the ensemble was off by {live:.1f}, and the other by {stale:.1f}."
     )
 
 
@@ -136,7 +138,6 @@ def temporary_service() -> Iterator[str]:
         port = listener.getsockname()[1]
     # The user's own settings could point it at a real database, or open it to the network.
     environment = {key: value for key, value in os.environ.items() if not key.startswith("DRIFTLINE_")}
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # so that the service is ended too
     with tempfile.TemporaryDirectory(prefix="driftline-") as folder, open(f"{folder}/log", "w+") as log:
         command = [sys.executable, "-m", "driftline.service.cli", "serve", f"--port={port}"]
         process = subprocess.Popen(

@@ -13,7 +13,7 @@ from driftline.models.settings import Limits
 from driftline.service.files.delimited import read_delimited
 from driftline.service.files.ndjson import read_ndjson
 from driftline.service.files.options import MEDIA_TYPES, NDJSON, PARQUET, XLSX, FileOptions
-from driftline.service.files.table import Table, check_expansion, check_size, name_key, quoted
+from driftline.service.files.table import Table, check_expansion, check_size, listing, name_key
 
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _SNIFFED_BYTES = 32 * 2**20
@@ -76,33 +76,26 @@ def _read_text(
     sample = _start(file, _SNIFFED_BYTES)
     if len(sample) == _SNIFFED_BYTES:  # end at a line, not inside a character; UTF-16 comes in pairs
         sample = sample[: (sample.rfind(b"\n") + 1) // 2 * 2]
+    encodings = [options.encoding] if options.encoding else _ENCODINGS
+    # Take the first that decodes. Tables look like noise, so judging more than one character would mislead.
+    match = from_bytes(
+        sample, steps=1, chunk_size=1, threshold=100, cp_isolation=encodings, preemptive_behaviour=False
+    ).best()
+    undecodable = InvalidInput(
+        f"The file is not text in {listing(encodings)}: name its encoding, such as `encoding=cp1251`."
+    )
+    if match is None:
+        raise undecodable
+    is_json = promised == NDJSON or "".join(str(match)[:200].split()).startswith(('{"', '[{"'))
+    text = io.TextIOWrapper(file, "utf_8_sig" if match.encoding == "utf_8" else match.encoding)
+    del sample, match
     try:
-        encoding = (
-            options.encoding
-            or from_bytes(sample, cp_isolation=_ENCODINGS, threshold=10, preemptive_behaviour=False)[
-                0
-            ].encoding
-        )
-        text = io.TextIOWrapper(file, encoding)
-        if text.read(1) != "\ufeff":
-            text.seek(0)
-        start = text.tell()
-        opening = "".join(text.read(200).split())
-        text.seek(start)
-    except (LookupError, UnicodeError):
-        raise _undecodable(options) from None
-    try:
-        if promised == NDJSON or opening.startswith(('{"', '[{"')):
-            yield from read_ndjson(text, limits)
-        else:
-            yield from read_delimited(text, options, limits, expected)
+        yield from read_ndjson(text, limits) if is_json else read_delimited(text, options, limits, expected)
     except UnicodeError:
-        raise _undecodable(options) from None
-
-
-def _undecodable(options: FileOptions) -> InvalidInput:
-    tried = quoted(options.encoding) if options.encoding else "UTF-8, UTF-16 or Windows-1252"
-    return InvalidInput(f"The file is not text in {tried}: name its encoding, such as `encoding=cp1251`.")
+        raise undecodable from None
+    finally:
+        if not file.closed:
+            text.detach()  # the file is the caller's to close
 
 
 def _start(file: BinaryIO, size: int) -> bytes:

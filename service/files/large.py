@@ -73,7 +73,7 @@ class LargeFile:
         """The reader's frames, each row with a `hash` of its cells. Any fault is raised before the first."""
         if len(self._parts) > 1:
             reader.frame(self.sample)  # settles types and date order for all the parts alike
-        runs, keys = [], ["line"]
+        runs: list[_Run] = []
         for path in self._parts:
             self._progress("Checking", len(runs), len(self._parts))
             part = pickle.loads(path.read_bytes()).padded(self.sample)

@@ -2,7 +2,6 @@
 
 import io
 from collections.abc import Collection, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,12 +13,14 @@ from driftline.models.settings import Limits
 from driftline.service.files.dates import holds_dates
 from driftline.service.files.formats import read_table
 from driftline.service.files.options import FileOptions
-from driftline.service.files.roles import assign, lengthen
-from driftline.service.files.table import Table, quoted
+from driftline.service.files.roles import Roles, assign, lengthen
+from driftline.service.files.table import Table, as_text, quoted
 from driftline.service.files.times import Times
 from driftline.service.files.values import Kind, Values
+from driftline.service.files.words import mention_numbers, tidied
 
 FEATURE = "x."  # in a reader's frame, this keeps features apart from y, ts, series, id, weight and line
+_KINDS: dict[str | None, Kind] = {"number": "number", "category": "text"}
 
 
 @dataclass(frozen=True)
@@ -97,33 +98,14 @@ class Reader:
 
     def frame(self, table: Table) -> pl.DataFrame:
         """The table's rows in file order, with a typed column for each feature and role."""
-        table, options = lengthen(table, self._options)
-        known = self._schema.features if self._schema else {}
-        roles, values = assign(table, options, known, learning=self._learning), self._values
+        table, options = lengthen(table, self._options) if self._learning else (table, self._options)
+        roles = assign(table, options, self._schema.features if self._schema else (), learning=self._learning)
         self._notes.update(dict.fromkeys(table.notes))
-        kinds: dict[str, Kind | None] = {}
-        for column, name in roles.features.items():
-            as_learned = "number" if known.get(name) == "number" else "text" if name in known else None
-            kinds[column] = None if name in self._categorical else as_learned  # type: ignore[assignment]
-        if self._learning:
-            kinds |= {roles.target[0]: self._target_kind()} | dict.fromkeys(roles.weight, "number")
-        kinds |= {name: "text" for name in roles.text if name in kinds}
-        values.survey(table, [name for name, kind in kinds.items() if kind != "text"])
-
         columns = {"line": table.lines}
         if roles.time:
             columns["ts"] = self._times.read(table, roles.time)
-        for column, name in roles.features.items():
-            lenient = name in self._categorical or not (self._learning or name in known)
-            columns[FEATURE + name] = values.read(table, column, kinds[column], coded=lenient)
-        if self._learning:
-            labels = self._schema is not None and self._schema.task == "classification"
-            columns["y"] = values.read(table, roles.target[0], kinds[roles.target[0]], coded=labels)
-            if roles.weight:
-                columns["weight"] = values.read(table, roles.weight[0], "number")
-        columns |= {
-            key: self._names(table, names) for key in ("series", "id") if (names := getattr(roles, key))
-        }
+        columns |= self._typed(table, roles)
+        columns |= {key: _names(table, names) for key in ("series", "id") if (names := getattr(roles, key))}
         if self._learning and roles.id and options.id is None:
             table.refuse(
                 roles.id[0],
@@ -136,6 +118,34 @@ class Reader:
             self._mention_dates(columns, roles.features)
         return pl.DataFrame(columns)
 
+    def _typed(self, table: Table, roles: Roles) -> dict[str, pl.Series]:
+        """The features, the target and the weight, each in the type that the ensemble knows it by."""
+        schema, values = self._schema, self._values
+        known = schema.features if schema else {}
+        kinds: dict[str, Kind | None] = {
+            column: None if name in self._categorical else _KINDS.get(known.get(name))
+            for column, name in roles.features.items()
+        }
+        if self._learning:
+            kinds |= {roles.target[0]: self._target_kind()} | dict.fromkeys(roles.weight, "number")
+        kinds |= {name: "text" for name in roles.text if name in kinds}
+        values.survey(table, [name for name, kind in kinds.items() if kind != "text"], roles.text)
+        columns = {}
+        for column, name in roles.features.items():
+            coded = name in self._categorical or not (self._learning or name in known)
+            cells = columns[FEATURE + name] = values.read(table, column, kinds[column], coded=coded)
+            if cells.dtype == pl.String and kinds[column] is None and not coded:
+                mention_numbers(column, cells, self._notes)
+        if self._learning:
+            [target], coded = roles.target, schema is not None and schema.task == "classification"
+            classes = schema.classes if schema else ()
+            columns["y"] = values.read(table, target, kinds[target], coded=coded, classes=classes)
+            if columns["y"].dtype == pl.String and schema is None:
+                mention_numbers(target, columns["y"], self._notes)
+            if roles.weight:
+                columns["weight"] = values.read(table, roles.weight[0], "number")
+        return columns
+
     def _target_kind(self) -> Kind | None:
         if self._schema is None:
             return None
@@ -143,23 +153,25 @@ class Reader:
             return "number"
         return "text" if any(isinstance(label, str) for label in self._schema.classes.values()) else None
 
-    def _names(self, table: Table, columns: Sequence[str]) -> pl.Series:
-        """Several columns make one name, such as `north/soap`."""
-        for name in columns:
-            cells = table.columns[name]
-            table.refuse(name, cells.is_not_null() & cells.dtype.is_nested(), "is nested, and so not a name")
-        parts = [self._values.text(table, name, verbatim=True) for name in columns]
-        if len(parts) == 1:
-            return parts[0]
-        escaped = [part.fill_null("").str.replace_all(r"([\\/])", r"\$1") for part in parts]
-        return pl.select(pl.concat_str(escaped, separator="/")).to_series()
-
     def _mention_dates(self, columns: dict[str, pl.Series], features: dict[str, str]) -> None:
         for column, name in features.items():
             if (cells := columns[FEATURE + name]).dtype == pl.String and holds_dates(cells):
                 note = f"The column {quoted(column)} holds dates but was read as a category"
                 self._notes[f"{note}: if it is the time, set `time={column}`."] = None
                 return
+
+
+def _names(table: Table, columns: Sequence[str]) -> pl.Series:
+    """Ids or series, as written. Several columns make one name, such as `north/soap`."""
+    parts = []
+    for name in columns:
+        cells = table.columns[name]
+        table.refuse(name, cells.is_not_null() & cells.dtype.is_nested(), "is nested, and so not a name")
+        parts.append(tidied(cells) if name in table.loose else as_text(cells))
+    if len(parts) == 1:
+        return parts[0]
+    escaped = [part.fill_null("").str.replace_all(r"([\\/])", r"\$1") for part in parts]
+    return pl.select(pl.concat_str(escaped, separator="/")).to_series()
 
 
 def _loose(cells: pl.Series) -> Column:
@@ -171,7 +183,8 @@ def _known_labels(cells: pl.Series, classes: dict[str, Label]) -> list[Label | N
     labels: dict[str | None, Label | None] = {None: None}
     for text in cells.unique().drop_nulls():
         labels[text] = classes.get(text, text)
-        with suppress(KeyError):
-            if text not in classes and not isinstance(same := classes[text.lower().removesuffix(".0")], str):
-                labels[text] = same
+        if text not in classes and not isinstance(
+            same := classes.get(text.lower().removesuffix(".0"), ""), str
+        ):
+            labels[text] = same
     return [labels[text] for text in cells.to_list()]

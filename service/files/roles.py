@@ -31,7 +31,8 @@ class Names:
         self._exact = set(names)
         self._alike: dict[str, str | None] = {}
         for name in self._exact:
-            self._alike[key] = None if (key := name_key(name)) in self._alike else name
+            key = name_key(name)
+            self._alike[key] = None if key in self._alike else name
 
     def find(self, name: str) -> str | None:
         return name if name in self._exact else self._alike.get(name_key(name))

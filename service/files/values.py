@@ -1,19 +1,19 @@
 """The type of each column, and its cells as values of that type."""
 
-from collections.abc import Iterable
+from collections.abc import Collection
 from typing import Literal
 
 import polars as pl
 
 from driftline.service.files.numbers import Mark, Numbers, units
 from driftline.service.files.options import FileOptions
-from driftline.service.files.table import Table, as_text, listing, quoted
+from driftline.service.files.table import Table, as_text, quoted
+from driftline.service.files.words import read_words, tidied
 
 Kind = Literal["number", "flag", "text"]
 
 _EXACT = 2**53  # past this, a float cannot tell neighbouring integers apart
 _CODE = r"^0\d+$"
-_NO_TEXT = ["N/A", "n/a", "#N/A", "NaN", "nan", "<NA>", "null", "NULL", "\\N"]
 
 
 class Values:
@@ -24,18 +24,41 @@ class Values:
         self._marks: set[Mark] = set()
         self._kinds: dict[str, Kind] = {}
         self._numbers: dict[str, Numbers] = {}
+        self._verbatim: Collection[str] = ()
 
-    def survey(self, table: Table, names: Iterable[str]) -> None:
-        """Look at all the columns that may hold numbers, as one can settle another's decimal mark."""
-        plain = table.separator != ";" and self._options.decimal != "comma"
-        self._numbers = {}
-        for name in table.loose.intersection(names):
-            numbers = self._numbers[name] = Numbers.read(self._marked(table, name), plain_is_point=plain)
-            if not numbers.words().any() and (mark := numbers.evidence()):
-                self._marks.add(mark)
+    def survey(self, table: Table, names: Collection[str], verbatim: Collection[str]) -> None:
+        """Look at all the columns that may hold numbers, as one can settle another's decimal mark.
 
-    def read(self, table: Table, name: str, kind: Kind | None, *, coded: bool = False) -> pl.Series:
-        """Floats, booleans or text; nulls if nothing tells the type. A `coded` column may mix them."""
+        The `verbatim` columns are text in which every word counts.
+        """
+        self._verbatim = verbatim
+        plain = table.separator != ";" and self._options.decimal != "comma" and "comma" not in self._marks
+        self._numbers = {
+            name: Numbers.read(self._marked(table, name), plain_is_point=plain)
+            for name in table.loose.intersection(names)
+        }
+        marks = {
+            mark for read in self._numbers.values() if not read.words().any() and (mark := read.evidence())
+        }
+        if plain and "comma" in marks:  # so 1.234 cannot be taken at its word after all
+            self._marks.add("comma")
+            self.survey(table, names, verbatim)
+        else:
+            self._marks |= marks
+
+    def read(
+        self,
+        table: Table,
+        name: str,
+        kind: Kind | None,
+        *,
+        coded: bool = False,
+        classes: Collection[str] | None = None,
+    ) -> pl.Series:
+        """Floats, booleans or text; nulls if nothing tells the type.
+
+        A `coded` column may hold both words and numbers. `classes` are those known for a target.
+        """
         cells = table.columns[name]
         if cells.dtype.is_nested():
             table.refuse(
@@ -51,36 +74,13 @@ class Values:
             return pl.Series().extend_constant(None, len(cells))
         self._kinds[name] = kind
         if kind == "text":
-            return self.text(table, name)
+            cells = tidied(self._marked(table, name))
+            return cells if name in self._verbatim else read_words(table, name, cells, classes, self._notes)
         if kind == "flag" or (self._numbers[name].words().any() and self._are_flags(table, name)):
             flags = cells.str.to_lowercase().replace_strict({"true": True, "false": False}, default=None)
             table.refuse(name, flags.is_null() & ~self._numbers[name].blank, "is neither true nor false")
             return flags
         return self._quantities(table, name)
-
-    def text(self, table: Table, name: str, *, verbatim: bool = False) -> pl.Series:
-        """Cells as text. Unless `verbatim`, the marks that programs write for "no value" are missing."""
-        cells = as_text(table.columns[name] if verbatim else self._marked(table, name))
-        if name not in table.loose:
-            return cells
-        if cells.str.len_bytes().sum() != cells.str.len_chars().sum():
-            cells = cells.str.normalize("NFC").str.replace_all("[\u00a0\u202f]", " ")
-        if verbatim or name in self._options.listed("text"):
-            return cells
-        distinct = cells.unique().drop_nulls()
-        marks = distinct.filter(distinct.is_in(_NO_TEXT)).to_list()
-        # Among codes such as DE and EMEA, NA is Namibia or North America.
-        if "NA" in distinct and 2 * distinct.str.contains("^[A-Z]{2,5}$").sum() < len(distinct) + 1:
-            marks.append("NA")
-        if marks:
-            note = f"In the column {quoted(name)}, {listing(sorted(marks))} was read as missing"
-            self._notes[f"{note}; `text={name}` keeps it."] = None
-            cells = cells.set(cells.is_in(marks).fill_null(False), None)
-        alike = distinct.str.normalize("NFKC").str.to_lowercase().str.strip_chars_end(".").is_duplicated()
-        if alike.any():
-            spellings = listing(sorted(distinct.filter(alike), key=str.casefold), 4)
-            self._notes[f"In the column {quoted(name)}, {spellings} count as different values."] = None
-        return cells
 
     def _marked(self, table: Table, name: str) -> pl.Series:
         """The cells less the user's own marks for a missing value. -200 also stands for -200,0."""
@@ -112,7 +112,9 @@ class Values:
         if words:
             if self._are_flags(table, name):
                 return "flag"
-            if coded or 2 * words > filled:
+            # Many different numbers beside one word are measurements with a mark, however common it is.
+            variety = numbers.point.n_unique() / (cells.filter(numbers.words()).n_unique() + 3)
+            if coded or (2 * words > filled and variety < 3):
                 return "text"
         if cells.str.contains(_CODE).any():
             return "text"

@@ -3,7 +3,7 @@
 import re
 import zipfile
 import zlib
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import Any, BinaryIO
@@ -39,7 +39,10 @@ def read_workbook(
         asked = [name for name in book.sheet_names if name_key(name) == name_key(options.sheet or "")]
         if options.sheet and not asked:
             raise InvalidInput(f"There is no sheet {quoted(options.sheet)}. There are {listing(shown)}.")
-        sheets = {n: book.get_sheet_by_name(n).to_python(skip_empty_area=False) for n in asked or shown}
+        sheets = {
+            name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
+            for name in asked or shown
+        }
     except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
         raise InvalidInput(f"The file is not a sound xlsx workbook: {str(error)[:200]}.") from None
     skip = {int(line) for line in options.listed("skip_lines")}
@@ -55,13 +58,13 @@ def read_workbook(
     table = replace(tabulate(column_names(header, line), cells, lines, skip), unit="Row")
     if errors:
         table.notes.append(
-            f"The workbook has {errors:,} cells with an error such as #DIV/0!, read as missing."
+            f"The workbook has {errors:,} formulas with an error or no saved value, read as missing."
         )
     yield without_total(table)
 
 
 def _measure(archive: zipfile.ZipFile, limits: Limits) -> int:
-    """Refuse a workbook that would unpack past the limits. Returns how many cells hold an error."""
+    """Refuse a workbook that would unpack past the limits. Returns how many cells lack their value."""
     check_expansion(sum(entry.file_size for entry in archive.infolist()), limits)
     if "xl/workbook.xml" not in archive.namelist():
         raise InvalidInput(
@@ -83,7 +86,7 @@ def _measure(archive: zipfile.ZipFile, limits: Limits) -> int:
         uses = map(int, re.findall(rb"""t=["']s["'][^>]{0,99}>\s*<[\w:]+>(\d{1,9})<""", sheet))
         text += sum(shared[at] for at in uses if at < len(shared))
         check_expansion(text, limits)
-        errors += sheet.count(b't="e"')
+        errors += sheet.count(b't="e"') + len(re.findall(rb"</f>(?:<v ?/>|<v></v>)?</c>", sheet))
     return errors
 
 
@@ -91,7 +94,7 @@ def _column_number(letters: bytes) -> int:
     return sum((letter - 64) * 26**place for place, letter in enumerate(reversed(letters[:7].upper())))
 
 
-def _choose(grids: dict[str, Grid], expected: Collection[str]) -> str:
+def _choose(grids: Mapping[str, Grid], expected: Collection[str]) -> str:
     """The one sheet that can be meant. Taking the first of several would drop the others' rows unseen."""
 
     def fitness(grid: Grid) -> tuple[int, bool, bool]:
