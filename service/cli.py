@@ -29,6 +29,7 @@ COMMANDS = {
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command. The exit status is 0 on success, 1 on an error and 2 on wrong usage."""
     words = list(sys.argv[1:] if argv is None else argv)
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the matrices are small, and threads would only spin
     args = build_parser(words[:1]).parse_args(words)
     if isinstance(sys.stdout, io.TextIOWrapper):  # results are UTF-8 whatever the locale
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")
@@ -78,10 +79,6 @@ def for_terminal(message: str) -> str:
             else f"{name} {shlex.quote(value) if value else ''}".strip()
         )
 
-    message = message.replace("with on_repeat set to", "with `on_repeat=` set to").replace(
-        "with series.", "with `series=`."
-    )
-    message = message.replace("set task to", "set `task=` to")
     message = re.sub(r"(an empty )?`(\w+)=([^`]*)`", flag, message)
     return "".join(char if char.isprintable() or char == "\n" else repr(char)[1:-1] for char in message)
 

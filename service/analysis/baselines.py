@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
+from threadpoolctl import threadpool_limits
 
 from driftline.models.arrays import Array
 from driftline.models.rows import Rows
@@ -56,7 +57,7 @@ def trained_once(rows: Rows, truth: Array, known: Array, start: int, *, classes:
         ]
         if rows.dated:
             moments = pd.to_datetime(times.astype("datetime64[s]"))
-            columns += [(part, False) for part in (times % 86_400, moments.dayofweek, moments.dayofyear)]
+            columns += [(part, False) for part in (times % 86_400, moments.day_of_week, moments.day_of_year)]
     x = np.column_stack([codes(c) if named else np.asarray(c, float) for c, named in columns] or [truth * 0])
     named = np.array([named for _, named in columns] or [False])
     x[:, named] = np.minimum(x[:, named], _MOST_CATEGORIES)
@@ -65,7 +66,8 @@ def trained_once(rows: Rows, truth: Array, known: Array, start: int, *, classes:
     if usable.any() and len(np.unique(truth[fit])) > 1:
         kind = HistGradientBoostingClassifier if classes else HistGradientBoostingRegressor
         model = kind(categorical_features=named[usable], early_stopping=False, random_state=0)
-        answers[start:] = model.fit(x[fit][:, usable], truth[fit]).predict(x[start:, usable])
+        with threadpool_limits(1):  # on a busy machine, OpenMP's threads mostly wait for each other
+            answers[start:] = model.fit(x[fit][:, usable], truth[fit]).predict(x[start:, usable])
     elif len(truth[fit]):
         answers[start:] = truth[fit][-1]
     return answers

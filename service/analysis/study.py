@@ -71,6 +71,9 @@ def load(
         _, rows = Schema(chosen.task).admit(read.rows, chosen, _LIMITS, learning=True)
     except BadRow as error:
         raise InvalidInput(f"{read.locate(error.row)}: {error.fault}.") from None
+    except InvalidInput as error:  # admission speaks of settings, which are flags here
+        named = [f"`{name}=`" for name in ("task", "series", "on_repeat") if name in str(error)]
+        raise InvalidInput(f"{error} See {' and '.join(named)}." if named else str(error)) from None
     assert rows.y is not None
     labelled = np.flatnonzero(
         [y is not None for y in rows.y] if isinstance(rows.y, list) else rows.y == rows.y

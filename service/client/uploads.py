@@ -25,6 +25,7 @@ from driftline.service.files.guess import guess
 from driftline.service.files.large import LargeFile, Progress, quiet
 from driftline.service.files.options import PARQUET, FileOptions
 from driftline.service.files.reader import FEATURE, Reader
+from driftline.service.files.table import IN_BATCHES
 
 _ROLES = {"y": "target", "ts": "time", "series": "series", "id": "id", "weight": "weight"}
 _BATCH_CELLS = 2_000_000
@@ -118,7 +119,7 @@ class Upload(ExitStack):
                 repeatable=not self._learning or not frame["id"].null_count(),
             )
         except Refused as error:
-            if error.status == 413 and frame.height > 1:
+            if (error.status == 413 or IN_BATCHES in error.detail) and frame.height > 1:
                 half = frame.height // 2
                 yield from self._post(path, params, frame[:half], done)
                 yield from self._post(path, params, frame[half:], done + half)

@@ -9,6 +9,8 @@ import polars as pl
 from driftline.models.errors import InvalidInput, LimitExceeded
 from driftline.models.settings import Limits
 
+IN_BATCHES = "`driftline feed` sends a large file in batches."
+
 
 @dataclass(frozen=True)
 class Table:
@@ -119,4 +121,4 @@ def check_expansion(size: int, limits: Limits) -> None:
 
 
 def _too_large(cause: str) -> LimitExceeded:
-    return LimitExceeded(f"The file {cause}. `driftline feed` sends a large file in batches.")
+    return LimitExceeded(f"The file {cause}. {IN_BATCHES}")

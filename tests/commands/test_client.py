@@ -15,7 +15,7 @@ FRAME = pd.DataFrame(
     {
         "when": pd.date_range("2026-03-01", periods=90, freq="h"),
         "y": np.arange(90) % 7 / 2,
-        "zip": ["007", "NA", "12"] * 30,
+        "zip": ["007", "010", "12"] * 30,
     }
 ).assign(sales=lambda frame: frame.y * 3 + 0.1)
 ROLES = {"target": "sales", "time": "when"}

@@ -1,0 +1,119 @@
+"""CPU time to read a file into rows, for each format at two sizes, beside pandas told how to read it.
+
+With `--feed ROWS`: the time and peak memory to check, sort and batch a shuffled CSV file on disk.
+"""
+
+import argparse
+import gzip
+import io
+import multiprocessing
+import resource
+import tempfile
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from driftline.models.settings import Limits
+from driftline.service.files import FileOptions, read_rows
+from driftline.service.files.large import LargeFile
+from driftline.service.files.reader import Reader
+
+EUROPEAN: dict[str, Any] = {"sep": ";", "decimal": ",", "date_format": "%d.%m.%Y %H:%M"}
+
+
+def table(rows: int, seed: int = 0) -> pd.DataFrame:
+    draw = np.random.default_rng(seed)
+    times = pd.Timestamp("2020-01-13") + pd.to_timedelta(draw.integers(0, 10**6, rows), unit="min")
+    numbers = {f"x{at}": draw.normal(50, 30, rows).round(2) for at in range(6)}
+    sky = draw.choice(["clear", "rain", "light snow"], rows)
+    return pd.DataFrame({"ts": times, "sky": sky, **numbers, "y": draw.poisson(40, rows)})
+
+
+def _xlsx(frame: pd.DataFrame) -> bytes:
+    frame.to_excel(file := io.BytesIO(), index=False)
+    return file.getvalue()
+
+
+_read_csv = partial(pd.read_csv, parse_dates=["ts"], float_precision="round_trip")
+# How to write each format, and how pandas reads it with exact floats.
+FORMATS: dict[str, tuple[Callable[[pd.DataFrame], bytes], Callable[[io.BytesIO], pd.DataFrame]]] = {
+    "CSV": (lambda f: f.to_csv(index=False).encode(), _read_csv),
+    "CSV, European": (lambda f: f.to_csv(index=False, **EUROPEAN).encode(), partial(_read_csv, **EUROPEAN)),
+    "CSV, gzip": (
+        lambda f: gzip.compress(f.to_csv(index=False).encode(), 1),
+        partial(_read_csv, compression="gzip"),
+    ),
+    "NDJSON": (
+        lambda f: f.to_json(orient="records", lines=True, date_format="iso").encode(),
+        partial(pd.read_json, lines=True, convert_dates=["ts"], precise_float=True),
+    ),
+    "Parquet": (lambda f: f.to_parquet(), pd.read_parquet),
+    "xlsx": (_xlsx, pd.read_excel),
+}
+
+
+def cpu_ms(work: Callable[[], object]) -> float:
+    """The best of three."""
+    times = []
+    for _ in range(3):
+        start = time.process_time()
+        work()
+        times.append(time.process_time() - start)
+    return 1000 * min(times)
+
+
+def compare(name: str, rows: int) -> None:
+    write, peer = FORMATS[name]
+    body = write(table(rows))
+    ours = cpu_ms(lambda: read_rows(body, None, FileOptions(), Limits(), learning=True))
+    theirs = cpu_ms(lambda: peer(io.BytesIO(body)).sort_values("ts", kind="stable"))
+    print(f"{name:14}{rows:>9,}{ours:>14.1f}{theirs:>11.1f}{theirs / ours:>8.1f}", flush=True)
+
+
+def _write_shuffled(path: Path, rows: int) -> None:
+    import polars as pl
+
+    with path.open("wb") as out:
+        for at in range(0, rows, 200_000):
+            pl.from_pandas(table(min(200_000, rows - at), at)).write_csv(out, include_header=not at)
+
+
+def feed(rows: int) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "rows.csv")
+        # In another process, so that the peak below is the reader's own.
+        writer = multiprocessing.get_context("spawn").Process(target=_write_shuffled, args=(path, rows))
+        writer.start()
+        writer.join()
+        start = time.process_time()
+        with path.open("rb") as file:
+            large = LargeFile(file, FileOptions(), Path(folder))
+        given = sum(map(len, large.frames(Reader(FileOptions(), None, learning=True), in_time_order=True)))
+        peak_mb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+        size_mb, cpu_s = path.stat().st_size / 2**20, time.process_time() - start
+        print(
+            f"{given:,} rows, {size_mb:,.0f} MB: {cpu_s:.1f} s of CPU, peak memory {peak_mb:,.0f} MB (on Linux)"
+        )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rows", type=int, default=200_000, help="the large size; a tenth of it for xlsx")
+    parser.add_argument("--feed", type=int, metavar="ROWS")
+    args = parser.parse_args()
+    if args.feed:
+        feed(args.feed)
+        return
+    print(f"{'format':14}{'rows':>9}{'driftline ms':>14}{'pandas ms':>11}{'ratio':>8}")
+    for name in FORMATS:
+        for rows in (200, args.rows // 10 if name == "xlsx" else args.rows):
+            compare(name, rows)
+
+
+if __name__ == "__main__":
+    main()
