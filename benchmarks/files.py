@@ -39,7 +39,7 @@ def _xlsx(frame: pd.DataFrame) -> bytes:
     return file.getvalue()
 
 
-_read_csv = partial(pd.read_csv, parse_dates=["ts"], float_precision="round_trip")
+_read_csv = partial(pd.read_csv, parse_dates=["ts"])
 # How to write each format, and how pandas reads it with exact floats.
 FORMATS: dict[str, tuple[Callable[[pd.DataFrame], bytes], Callable[[io.BytesIO], pd.DataFrame]]] = {
     "CSV": (lambda f: f.to_csv(index=False).encode(), _read_csv),
@@ -50,10 +50,10 @@ FORMATS: dict[str, tuple[Callable[[pd.DataFrame], bytes], Callable[[io.BytesIO],
     ),
     "NDJSON": (
         lambda f: f.to_json(orient="records", lines=True, date_format="iso").encode(),
-        partial(pd.read_json, lines=True, convert_dates=["ts"], precise_float=True),
+        partial(pd.read_json, lines=True, precise_float=True),
     ),
     "Parquet": (lambda f: f.to_parquet(), pd.read_parquet),
-    "xlsx": (_xlsx, pd.read_excel),
+    "xlsx": (_xlsx, partial(pd.read_excel, engine="openpyxl")),
 }
 
 

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from driftline.service.files.table import as_text
+from driftline.service.files.table import as_text, factorized
 
 MICROSECONDS = {"hour": 3_600_000_000, "minute": 60_000_000, "second": 1_000_000}
 
@@ -13,6 +13,7 @@ _CLOCK = (
     r"(?: ?(?<half>[ap])\.?m\.?)? ?(?<utc>z|utc|gmt)?(?: ?(?<sign>[+-])(?<hours>\d\d?):?(?<minutes>\d\d)?)?"
 )
 _MOMENT = rf"^(?:(?<day>.*?\d|.*?[a-z]{{3}})(?:(?:t|,? +|_){_CLOCK})?)$"
+_DAY_THEN_CLOCK = r"^[-./0-9]{6,} [0-9]"  # the usual form, whose halves repeat and so are read once each
 _WEEKDAY = r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\W+"
 
 # A date's shape once its marks have become spaces, and the format that reads it.
@@ -48,6 +49,9 @@ def read_iso(cells: pl.Series) -> pl.Series | None:
 
 def split_moments(cells: pl.Series) -> pl.DataFrame:
     """Each cell's `day` as text, and its `clock` and UTC `offset` in microseconds."""
+    if cells.head(1).str.contains(_DAY_THEN_CLOCK).all() and cells.str.contains(_DAY_THEN_CLOCK).all():
+        day, clock = cells.str.splitn(" ", 2).struct.unnest()
+        return read_clocks(clock.alias("")).with_columns(day=day)
     parts = _lowered(cells).str.replace(_WEEKDAY, "").str.extract_groups(_MOMENT).struct.unnest()
     clock = pl.when(pl.col("hour").is_null()).then(0).otherwise(_clock())
     return parts.select("day", clock=clock, offset=_offset())
@@ -55,16 +59,16 @@ def split_moments(cells: pl.Series) -> pl.DataFrame:
 
 def read_clocks(cells: pl.Series) -> pl.DataFrame:
     """The `clock` and `offset` of times of day, such as 18:00, 18.00.00 or 6 PM."""
-    parts = _lowered(cells).str.extract_groups(f"^{_CLOCK}$").struct.unnest()
-    return parts.select(clock=_clock(), offset=_offset())
+    distinct, where = factorized(cells)
+    parts = _lowered(distinct).str.extract_groups(f"^{_CLOCK}$").struct.unnest()
+    return parts.select(clock=_clock(), offset=_offset())[where]
 
 
 def read_days(cells: pl.Series) -> tuple[pl.Series, pl.Series]:
     """Dates in lower case, read with the day first and with the month first where a spelling allows both."""
-    distinct = cells.unique().drop_nulls()
+    distinct, where = factorized(cells)
     spaced = distinct.str.replace(r"(\d)(st|nd|rd|th)\b", "$1").str.replace_all(r"[-./, \u5e74\u6708]+", " ")
     frame = spaced.to_frame("day")
-    where = cells.replace_strict(distinct, pl.int_range(len(distinct), eager=True), default=None)
 
     def read(pattern: str, rewritten: str, form: str) -> pl.Expr:
         day = pl.when(pl.col("day").str.contains(pattern)).then(pl.col("day").str.replace(pattern, rewritten))

@@ -43,6 +43,8 @@ def read_delimited(
 
     block = "".join(head[line:]) + text.read(BLOCK_CHARACTERS) + text.readline()
     while True:
+        for invisible in "\0\u200b\ufeff":  # left by fixed-width exports, web pages and joined files
+            block = block.replace(invisible, "")
         count = block.count("\n") + (not block.endswith("\n"))
         check_cells(count * len(names), limits)
         if cells := _parse_plain(block, count, separator, len(names)):
@@ -92,7 +94,7 @@ def _fit(names: list[str], rows: list[list[str]]) -> list[str]:
 
 def _parse_plain(block: str, count: int, separator: str, width: int) -> list[pl.Series] | None:
     """The fast way, for a block with one well-formed record on each line; None for any other."""
-    if separator == " " or f'{separator} "' in block:
+    if separator == " " or ('"' in block and f'{separator} "' in block):
         return None
     schema = {str(at): pl.String for at in range(width)}
     try:

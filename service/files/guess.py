@@ -54,8 +54,8 @@ def holds_numbers(table: Table, name: str) -> bool:
     cells = table.columns[name]
     if name not in table.loose:
         return cells.dtype.is_numeric()
-    numbers = Numbers.read(cells.drop_nulls().head(_SAMPLE), plain_is_point=True)
-    return 2 * numbers.words().sum() < (~numbers.blank).sum()
+    numbers = Numbers.read(cells.drop_nulls().head(_SAMPLE))
+    return 2 * numbers.words.sum() < (~numbers.blank).sum()
 
 
 def _time(table: Table, free: list[str]) -> list[str]:

@@ -20,6 +20,10 @@ _TOTAL = re.compile(r"(grand |sub)?(totals?|totale|sum|summe|gesamt|totaal|suma)
 
 def find_header(grid: Grid, expected: Collection[str]) -> int:
     """The position of the header. `expected` holds the keys of names that it is likely to have."""
+    if len(grid) > 1 and len(grid[0][1]) >= len(grid[1][1]) > 1 and all(grid[0][1]):
+        first = {name_key(cell) for cell in grid[0][1]}
+        if len(first.intersection(expected)) > 1:  # the usual file, which needs no search
+            return 0
     filled = [[cell for cell in map(str.strip, cells) if cell] for _, cells in grid]
     if not any(filled):
         raise InvalidInput("The file is empty.")
@@ -56,8 +60,9 @@ def column_names(header: Sequence[str], line: int) -> list[str]:
 def tabulate(names: Sequence[str], cells: Sequence[pl.Series], lines: pl.Series, skip: set[int]) -> Table:
     """The cells below a header, less stray spaces, empty rows and unnamed columns that say nothing."""
     frame = pl.DataFrame({str(at): column for at, column in enumerate(cells)})
-    stripped = pl.col(pl.String).str.strip_chars(" \t\r\n\0\u00a0\u202f\u3000\u200b\ufeff")
-    frame = frame.with_columns(pl.when(stripped != "").then(stripped))
+    frame = frame.with_columns(pl.col(pl.String).str.strip_chars())
+    if gaps := [column.name for column in frame.select(pl.col(pl.String).eq("").any()) if column[0]]:
+        frame = frame.with_columns(pl.col(gaps).replace("", None))
     keep = frame.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
     if skip:
         keep &= ~lines.is_in(list(skip))

@@ -3,7 +3,10 @@
 from dataclasses import dataclass
 from typing import Literal
 
+import numpy as np
 import polars as pl
+
+from driftline.service.files.table import factorized
 
 Mark = Literal["point", "comma"]
 
@@ -21,45 +24,63 @@ _PATTERNS: dict[Mark, str] = {
 _UNIT = r"\p{Sc}|%"
 
 
+def read_plain(cells: pl.Series, *, point_is_decimal: bool) -> tuple[pl.Series, Mark | None] | None:
+    """The usual column, of bare numbers that can be read one way only, and the mark that it shows.
+
+    None for any other. With `point_is_decimal`, 1.234 is taken at its word.
+    """
+    values = cells.cast(pl.Float64, strict=False)
+    if values.count() == cells.count():
+        if point_is_decimal:
+            return values, None if is_whole(values) else "point"
+        if not cells.str.contains(".", literal=True).any():
+            return values, None
+        return (values, "point") if cells.head(100).str.contains(r"\.\d\d?$").any() else None
+    if (
+        cells.head(100).str.contains(r"^-?\d+,\d\d?$").any()
+        and not cells.str.contains(".", literal=True).any()
+    ):
+        values = cells.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+        if values.count() == cells.count():
+            return values, "comma"
+    return None
+
+
+def is_whole(values: pl.Series) -> bool:
+    numbers = values.to_numpy()
+    return not (np.floor(numbers) < numbers).any()
+
+
 @dataclass(frozen=True)
 class Numbers:
     """A column of text read with each decimal mark. A cell is null where it is no number that way.
 
-    `blank` marks the cells that are empty or say that they have no value.
+    `blank` marks the cells that are empty or say that they have no value, and `words` the rest that
+    are no number either way.
     """
 
     point: pl.Series
     comma: pl.Series
     blank: pl.Series
+    words: pl.Series
 
     @classmethod
-    def read(cls, cells: pl.Series, *, plain_is_point: bool) -> "Numbers":
-        """With `plain_is_point`, a column that a program would read as it stands is taken at its word."""
-        plain = cells.cast(pl.Float64, strict=False)
-        if plain.count() == cells.count() and (
-            plain_is_point or not cells.str.contains(".", literal=True).any()
-        ):
-            return cls(plain, plain, cells.is_null())
-        distinct = cells.unique().drop_nulls()
+    def read(cls, cells: pl.Series) -> "Numbers":
+        distinct, where = factorized(cells)
         text = _bare(distinct)
         point = _read(text, "point").fill_null(distinct.cast(pl.Float64, strict=False))
-        blank = distinct.str.to_lowercase().str.contains(NO_NUMBER)
-        where = cells.replace_strict(distinct, pl.int_range(len(distinct), eager=True), default=None)
-        return cls(
-            point.gather(where), _read(text, "comma").gather(where), blank.gather(where).fill_null(True)
+        comma, blank = (
+            _read(text, "comma"),
+            distinct.str.to_lowercase().str.contains(NO_NUMBER).fill_null(True),
         )
+        words = point.is_null() & comma.is_null() & ~blank
+        return cls(point[where], comma[where], blank[where], words[where])
 
     def by(self, mark: Mark) -> pl.Series:
         return self.point if mark == "point" else self.comma
 
-    def words(self) -> pl.Series:
-        """The cells that are neither a number nor blank."""
-        return self.point.is_null() & self.comma.is_null() & ~self.blank
-
     def evidence(self) -> Mark | None:
         """The mark that more cells can be read with."""
-        if self.point is self.comma:
-            return "point" if (self.point.fill_nan(None) % 1 != 0).any() else None
         point, comma = (values.filter(~self.blank).is_finite().sum() for values in (self.point, self.comma))
         return None if point == comma else "point" if point > comma else "comma"
 

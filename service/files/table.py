@@ -30,14 +30,17 @@ class Table:
     def __len__(self) -> int:
         return len(self.lines)
 
+    def column(self, name: str) -> pl.Series:
+        """Nulls for a column that only other parts of the file have."""
+        return self.columns[name] if name in self.columns else pl.Series().extend_constant(None, len(self))
+
     def take(self, which: slice | pl.Series) -> "Table":
         columns = {name: cells[which] for name, cells in self.columns.items()}
         return replace(self, columns=columns, lines=self.lines[which])
 
     def padded(self, whole: "Table") -> "Table":
         """This part with every column of the whole, as loose as it is there."""
-        nothing = pl.Series().extend_constant(None, len(self))
-        columns = {name: self.columns.get(name, nothing) for name in whole.columns}
+        columns = {name: self.column(name) for name in whole.columns}
         columns |= {name: as_text(columns[name]) for name in whole.loose - self.loose}
         return replace(self, columns=columns, loose=self.loose | whole.loose)
 
@@ -56,7 +59,7 @@ class Table:
             return parts[0]
         columns, loose = {}, {name for part in parts for name in part.loose}
         for name in dict.fromkeys(name for part in parts for name in part.columns):
-            pieces = [part.columns.get(name, pl.Series().extend_constant(None, len(part))) for part in parts]
+            pieces = [part.column(name) for part in parts]
             types = {piece.dtype for piece in pieces if piece.count()} or {pl.Null()}
             if len(types) > 1:
                 types = {kind for kind in types if kind.is_nested()} or types
@@ -80,6 +83,13 @@ def as_text(cells: pl.Series) -> pl.Series:
     if cells.dtype.is_float():
         return cells.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
     return cells.cast(pl.String)
+
+
+def factorized(cells: pl.Series) -> tuple[pl.Series, pl.Series]:
+    """The distinct texts, to be parsed once each, and each cell's place among them. The last is null."""
+    distinct = cells.unique().drop_nulls()
+    places = cells.cast(pl.Enum(distinct)).to_physical().cast(pl.UInt32).fill_null(len(distinct))
+    return distinct.extend_constant(None, 1), places
 
 
 def is_nested(cell: object) -> bool:

@@ -3,9 +3,10 @@
 from collections.abc import Collection
 from typing import Literal
 
+import numpy as np
 import polars as pl
 
-from driftline.service.files.numbers import Mark, Numbers, units
+from driftline.service.files.numbers import Mark, Numbers, is_whole, read_plain, units
 from driftline.service.files.options import FileOptions
 from driftline.service.files.table import Table, as_text, quoted
 from driftline.service.files.words import read_words, tidied
@@ -23,6 +24,7 @@ class Values:
         self._options, self._notes = options, notes
         self._marks: set[Mark] = set()
         self._kinds: dict[str, Kind] = {}
+        self._plain: dict[str, pl.Series] = {}
         self._numbers: dict[str, Numbers] = {}
         self._verbatim: Collection[str] = ()
 
@@ -32,19 +34,22 @@ class Values:
         The `verbatim` columns are text in which every word counts.
         """
         self._verbatim = verbatim
-        plain = table.separator != ";" and self._options.decimal != "comma" and "comma" not in self._marks
-        self._numbers = {
-            name: Numbers.read(self._marked(table, name), plain_is_point=plain)
-            for name in table.loose.intersection(names)
-        }
-        marks = {
-            mark for read in self._numbers.values() if not read.words().any() and (mark := read.evidence())
-        }
-        if plain and "comma" in marks:  # so 1.234 cannot be taken at its word after all
+        usual = table.separator != ";" and self._options.decimal != "comma" and "comma" not in self._marks
+        self._plain, self._numbers, marks = {}, {}, set[Mark | None]()
+        for name in table.loose.intersection(names):
+            cells = self._marked(table, name)
+            plain = read_plain(cells, point_is_decimal=usual)
+            if plain and (plain[1] is None or self._options.decimal in (None, plain[1])):
+                self._plain[name] = plain[0]
+                marks.add(plain[1])
+            else:
+                numbers = self._numbers[name] = Numbers.read(cells)
+                marks.add(None if numbers.words.any() else numbers.evidence())
+        if usual and "comma" in marks:  # so 1.234 cannot be taken at its word after all
             self._marks.add("comma")
             self.survey(table, names, verbatim)
         else:
-            self._marks |= marks
+            self._marks |= {mark for mark in marks if mark}
 
     def read(
         self,
@@ -76,7 +81,12 @@ class Values:
         if kind == "text":
             cells = tidied(self._marked(table, name))
             return cells if name in self._verbatim else read_words(table, name, cells, classes, self._notes)
-        if kind == "flag" or (self._numbers[name].words().any() and self._are_flags(table, name)):
+        if kind == "number" and name in self._plain:
+            return self._plain[name]
+        if name in self._plain:
+            table.refuse(name, self._plain[name].is_not_null(), "is neither true nor false")
+            return self._plain[name].cast(pl.Boolean)
+        if kind == "flag" or (self._numbers[name].words.any() and self._are_flags(table, name)):
             flags = cells.str.to_lowercase().replace_strict({"true": True, "false": False}, default=None)
             table.refuse(name, flags.is_null() & ~self._numbers[name].blank, "is neither true nor false")
             return flags
@@ -105,23 +115,28 @@ class Values:
         return cells.cast(pl.Float64) if cells.dtype.is_numeric() else cells
 
     def _infer(self, table: Table, name: str, coded: bool) -> Kind | None:
-        cells, numbers = table.columns[name], self._numbers[name]
-        filled, words = len(cells) - numbers.blank.sum(), numbers.words().sum()
+        cells = table.columns[name]
+        if name in self._plain:
+            values = self._plain[name]
+            return (
+                None
+                if np.isnan(values.to_numpy()).all()
+                else "text"
+                if _are_codes(cells, values)
+                else "number"
+            )
+        numbers = self._numbers[name]
+        filled, words = len(cells) - numbers.blank.sum(), numbers.words.sum()
         if not filled:
             return None
         if words:
             if self._are_flags(table, name):
                 return "flag"
             # Many different numbers beside one word are measurements with a mark, however common it is.
-            variety = numbers.point.n_unique() / (cells.filter(numbers.words()).n_unique() + 3)
+            variety = numbers.point.n_unique() / (cells.filter(numbers.words).n_unique() + 3)
             if coded or (2 * words > filled and variety < 3):
                 return "text"
-        if cells.str.contains(_CODE).any():
-            return "text"
-        huge = numbers.point.abs() >= _EXACT
-        return (
-            "text" if huge.any() and cells.filter(~numbers.blank).str.contains(r"^-?\d+$").all() else "number"
-        )
+        return "text" if _are_codes(cells.filter(~numbers.blank), numbers.point) else "number"
 
     def _are_flags(self, table: Table, name: str) -> bool:
         said = table.columns[name].filter(~self._numbers[name].blank).unique()
@@ -129,9 +144,7 @@ class Values:
 
     def _quantities(self, table: Table, name: str) -> pl.Series:
         cells, numbers = table.columns[name], self._numbers[name]
-        if numbers.point is numbers.comma:
-            return numbers.point
-        if (words := numbers.words()).any():
+        if (words := numbers.words).any():
             at = words.arg_true()[0]
             table.refuse(
                 name,
@@ -168,3 +181,12 @@ class Values:
             name, unsure, "may have a decimal or a thousands mark: set `decimal=comma` or `decimal=point`"
         )
         return "point"
+
+
+def _are_codes(cells: pl.Series, values: pl.Series) -> bool:
+    """Whether integers would lose something as floats: zeros in front, or their last digits."""
+    if not is_whole(values):
+        return False
+    if cells.str.contains(_CODE).any():
+        return True
+    return bool((np.abs(values.to_numpy()) >= _EXACT).any() and cells.str.contains(r"^-?\d+$").all())
