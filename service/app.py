@@ -76,6 +76,7 @@ def create_api(**options: Any) -> FastAPI:
     """The routes and their description."""
     api = FastAPIOffline(
         title="driftline",
+        version="1",  # of the API, which later releases only add to
         redoc_url=None,
         static_url="/docs/static",
         redirect_slashes=False,

@@ -23,11 +23,6 @@ def row_operation(
     examples: dict[str, Any] | None = None,
 ) -> dict[str, Any]:
     """`openapi_extra` for a route that reads its own query and body: a file, or JSON if `body` is given."""
-    parameters = {
-        name: {"name": name, "in": "query", "description": schema.pop("description", ""), "schema": schema}
-        for model in (FileOptions, query)
-        for name, schema in model.model_json_schema()["properties"].items()
-    }
     content: dict[str, Any] = {}
     if body and examples:
         content[documents.MEDIA_TYPE] = {
@@ -36,8 +31,23 @@ def row_operation(
         }
     content |= {kind: {"schema": {"type": "string", "format": "binary"}} for kind in MEDIA_TYPES}
     content["text/csv"] = {"schema": {"type": "string"}, "example": csv}
-    own_first = sorted(parameters.values(), key=lambda parameter: parameter["name"] not in query.model_fields)
-    return {"parameters": own_first, "requestBody": {"required": True, "content": content}}
+    parameters = [*_parameters(query, ""), *_parameters(FileOptions, "For a file. ")]
+    return {"parameters": parameters, "requestBody": {"required": True, "content": content}}
+
+
+def _parameters(model: type[BaseModel], preface: str) -> list[dict[str, Any]]:
+    """With no defaults: the page would send them, and they would contradict the body."""
+    return [
+        {
+            "name": name,
+            "in": "query",
+            "description": preface + schema["description"],
+            "schema": {
+                key: value for key, value in schema.get("anyOf", [schema])[0].items() if key != "default"
+            },
+        }
+        for name, schema in model.model_json_schema()["properties"].items()
+    ]
 
 
 def complete(api: FastAPI) -> None:

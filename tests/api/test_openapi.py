@@ -16,13 +16,15 @@ def run_examples(service, *, but):
                 parameter for parameter in operation.get("parameters", []) if parameter["in"] == "path"
             ]
             url = path.format(**{p["name"]: p["examples"]["example"]["value"] for p in in_path})
+            schemas = {p["name"]: p["schema"] for p in operation.get("parameters", []) if p["in"] == "query"}
+            prefilled = {name: schema["default"] for name, schema in schemas.items() if "default" in schema}
             content = operation.get("requestBody", {}).get("content", {})
             examples = content.get("application/json", {}).get("examples", {})
             requests = [{"json": example["value"]} for example in examples.values()]
             if csv := content.get("text/csv"):
                 requests.append({"content": csv["example"], "headers": {"Content-Type": "text/csv"}})
             for request in requests if content else [{}]:
-                reply = service.http.request(method, url, **request)
+                reply = service.http.request(method, url, params=prefilled, **request)
                 assert reply.is_success and str(reply.status_code) in operation["responses"], (
                     url,
                     reply.text,
