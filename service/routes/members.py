@@ -101,6 +101,10 @@ async def retrain_member(
 
 
 @router.delete("/{id}", status_code=204)
-async def remove_member(name: Name, id: MemberId, engine: EngineDep) -> None:
+async def remove_member(
+    name: Name,
+    id: Annotated[str, Path(description="The member.", openapi_examples=example("m2"))],
+    engine: EngineDep,
+) -> None:
     """It has no say in the next prediction. 409 for the last member."""
     await engine.remove_member(name, id)

@@ -36,6 +36,8 @@ def run_examples(service, *, but):
 def test_the_examples_run_and_generated_requests_never_yield_a_500(start_service, tmp_path):
     own_service = start_service()
     assert run_examples(own_service, but="delete_ensemble") > 30
+    # Generated names would all be 404s. The ensemble "mail" is one that the examples made.
+    (tmp_path / "schemathesis.toml").write_text('[parameters]\n"path.name" = "mail"\n')
     checks = "not_a_server_error,content_type_conformance,response_schema_conformance"
     fuzzing = subprocess.run(
         [
