@@ -58,7 +58,8 @@ def backtest(
     blocks = (
         [slice(*ends) for ends in zip(origins, [*origins[1:], rows.size], strict=True)] if horizon else []
     )
-    blocks = blocks[:: -(-len(blocks) // _MOST_ORIGINS) or 1]
+    # At random, since even strides could fall on one weekday each time.
+    blocks = [blocks[at] for at in sorted(np.random.default_rng(0).permutation(len(blocks))[:_MOST_ORIGINS])]
     runs = {name: _Run(settings, rows, truth, name, progress) for name, settings in recipes.items()}
     for run in runs.values():
         run.in_blocks(blocks) if horizon else run.row_by_row()

@@ -10,11 +10,12 @@ from typing import Any
 import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.dates import ConciseDateFormatter
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator, PercentFormatter
 
 from driftline.models.arrays import Array
-from driftline.models.calendar import local_times
+from driftline.models.calendar import DAY, local_times
 from driftline.models.columns import plain
 from driftline.models.predictions import Predictions
 from driftline.service.analysis.backtest import LAST_VALUE, TRAINED_ONCE, Backtest, by_period
@@ -24,6 +25,9 @@ MOST_PANELS = 6
 INK, BLUE, GREY = "#27303f", "#2563eb", "#9aa3b2"
 RECIPE_COLOURS = [BLUE, "#059669", "#9333ea", "#db2777", "#0891b2"]
 BASELINE_COLOURS = {LAST_VALUE: INK, TRAINED_ONCE: "#ea7317"}
+_UNITS = {"minute": 60, "hour": 3600, "day": DAY, "week": 7 * DAY, "month": 30 * DAY, "quarter": 91 * DAY, "year": 365 * DAY}
+_DATE_LABELS = ["%Y", "%b", "%d %b", "%H:%M", "%H:%M", "%S.%f"]
+_ROUND_DATE_LABELS = ["", "%Y", "%d %b", "%d %b", "%H:%M", "%H:%M"]
 _STYLE: Any = {
     "text.parse_math": False,  # a column may be called "$ in, $ out"
     "text.color": INK,
@@ -47,7 +51,7 @@ _STYLE: Any = {
 }
 
 
-def plot_forecast(study: Study, said: Predictions, path: Path) -> None:
+def plot_forecast(study: Study, said: Predictions, source: str, path: Path) -> None:
     """One series under its whole history, or the largest few of many."""
     rows = study.rows
     past = np.array(rows.series or [None] * rows.size, object)
@@ -56,7 +60,7 @@ def plot_forecast(study: Study, said: Predictions, path: Path) -> None:
     for name, point in zip(ahead, said.point, strict=True):
         sizes[name] += abs(point)
     shown = [name for name, _ in sizes.most_common(MOST_PANELS)]
-    title = f"{study.target}: the next {np.sum(ahead == shown[0]):,} steps"
+    title = f"{study.target} in {source}: the next {_span(study, np.asarray(said.ts)[ahead == shown[0]])}"
     if len(sizes) > len(shown):
         title += f", for the largest {len(shown)} of {len(sizes):,} series"
     with _figure(path, title, 6.6 if len(shown) < 5 else 8) as figure:
@@ -92,7 +96,7 @@ def plot_backtest(study: Study, result: Backtest, title: str, path: Path) -> Non
     with _figure(path, title, 7.2) as figure:
         top, bottom = figure.subplots(2, 1, height_ratios=[1.4, 1])
         for name, errors in models.items():
-            overall = f"{errors.mean():.1%}" if classes else _number(float(f"{errors.mean():.3g}"))
+            overall = f"{errors.mean():.2%}" if classes else _number(float(f"{errors.mean():.3g}"))
             style = {"linewidth": 2.2, "zorder": 4} if name in result.recipes else {"linewidth": 1.3}
             top.plot(
                 middles, by_period(errors, periods), color=colours[name], label=f"{name}: {overall}", **style
@@ -115,7 +119,7 @@ def plot_backtest(study: Study, result: Backtest, title: str, path: Path) -> Non
         top.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=4, borderaxespad=0)
         if classes:
             top.yaxis.set_major_formatter(PercentFormatter(1))
-            for name, errors in models.items():
+            for name, errors in reversed(models.items()):
                 bottom.plot(_axis(study, times), errors.cumsum(), color=colours[name], linewidth=1.5)
             bottom.set_title("Wrong answers so far")
         else:
@@ -166,6 +170,13 @@ def _line(study: Study, times: Array, values: Array) -> tuple[Array, Array]:
     return _axis(study, np.insert(times, gaps, times[gaps])), np.insert(values, gaps, np.nan)
 
 
+def _span(study: Study, times: Array) -> str:
+    """Such as `36 months`, where the steps are a unit of the calendar."""
+    step = np.median(np.diff(times)) if study.rows.dated and len(times) > 1 else 0
+    unit = next((unit for unit, seconds in _UNITS.items() if abs(step / seconds - 1) < 0.08), "step")
+    return f"{len(times):,} {unit}s" if len(times) > 1 else unit
+
+
 def _axis(study: Study, times: Array) -> Array:
     if not study.rows.dated:
         return times
@@ -188,4 +199,8 @@ def _figure(path: Path, title: str, height: float) -> Iterator[Figure]:
                 axes.yaxis.set_major_formatter(FuncFormatter(_number))
             if axes.xaxis.get_converter() is None:
                 axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+            else:
+                ticks = axes.xaxis.get_major_locator()
+                corner = ["", "%Y", "%Y", "%Y", "%d %b %Y", "%d %b %Y %H:%M"]
+                axes.xaxis.set_major_formatter(ConciseDateFormatter(ticks, None, _DATE_LABELS, corner, _ROUND_DATE_LABELS))
         figure.savefig(path)

@@ -112,6 +112,8 @@ def run(args: argparse.Namespace) -> None:
             for s in scores
         ],
     )
+    if result.members and not args.horizon:
+        print("\nA member's figures are means of its recent error, which lags behind a change.")
 
 
 def _recipe(name: str, shared: Settings) -> Settings:

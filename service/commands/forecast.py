@@ -1,6 +1,7 @@
 """`driftline forecast`."""
 
 import argparse
+from pathlib import Path
 from typing import Any
 
 from driftline.models.errors import InvalidInput
@@ -54,7 +55,7 @@ def run(args: argparse.Namespace) -> None:
     if args.plot:
         from driftline.service.analysis.plots import plot_forecast
 
-        plot_forecast(study, said, args.plot)
+        plot_forecast(study, said, "the input" if args.file == "-" else Path(args.file).name, args.plot)
     if args.output or not args.json:
         terminal.write_rows(columns, args.output)
     if args.json:

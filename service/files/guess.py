@@ -25,6 +25,8 @@ def guess(table: Table, options: FileOptions, known: Collection[str] = ()) -> Fi
     named = [name for role in FileOptions.ROLES for name in [getattr(options, role), *options.listed(role)]]
     taken = {columns.find(name) for name in [*named, *known] if name}
     defaults = {role: columns.find(name) for role, name in FileOptions.DEFAULTS.items()}
+    if defaults["id"] and table.columns[defaults["id"]].is_duplicated().all():
+        defaults["id"] = None  # it names series, not rows
     free = [
         name
         for name, cells in table.columns.items()

@@ -36,7 +36,7 @@ def preview(
     for role, default in FileOptions.DEFAULTS.items():
         given = default if getattr(options, role) is None else getattr(options, role)
         found = [columns.find(given)] if columns.find(given) else map(columns.find, options.listed(role))
-        roles[role] = [name for name in found if name]
+        roles[role] = [name for name in found if name and not (role == "id" and name in roles["series"])]
     shown = [as_text(cells.head(rows)).to_list() for cells in table.columns.values()]
     return {
         "rows": len(table),

@@ -89,6 +89,7 @@ DAYS = [f"2026-01-{day:02}" for day in range(1, 11)]
             ["shop", "item"],
             ["n"],
         ),
+        ("id,day,n", [f"{s},{d},1" for d in DAYS for s in "ab"], ["day"], ["id"], ["n"]),
         ("year,km,price", [f"{2000 + n * 7 % 11},{n},{n}" for n in range(20)], [], [], []),
         ("start,end,n", [f"{d},{d},1" for d in DAYS], [], [], []),
     ],
