@@ -25,7 +25,15 @@ MOST_PANELS = 6
 INK, BLUE, GREY = "#27303f", "#2563eb", "#9aa3b2"
 RECIPE_COLOURS = [BLUE, "#059669", "#9333ea", "#db2777", "#0891b2"]
 BASELINE_COLOURS = {LAST_VALUE: INK, TRAINED_ONCE: "#ea7317"}
-_UNITS = {"minute": 60, "hour": 3600, "day": DAY, "week": 7 * DAY, "month": 30 * DAY, "quarter": 91 * DAY, "year": 365 * DAY}
+_UNITS = {
+    "minute": 60,
+    "hour": 3600,
+    "day": DAY,
+    "week": 7 * DAY,
+    "month": 30 * DAY,
+    "quarter": 91 * DAY,
+    "year": 365 * DAY,
+}
 _DATE_LABELS = ["%Y", "%b", "%d %b", "%H:%M", "%H:%M", "%S.%f"]
 _ROUND_DATE_LABELS = ["", "%Y", "%d %b", "%d %b", "%H:%M", "%H:%M"]
 _STYLE: Any = {
@@ -202,5 +210,7 @@ def _figure(path: Path, title: str, height: float) -> Iterator[Figure]:
             else:
                 ticks = axes.xaxis.get_major_locator()
                 corner = ["", "%Y", "%Y", "%Y", "%d %b %Y", "%d %b %Y %H:%M"]
-                axes.xaxis.set_major_formatter(ConciseDateFormatter(ticks, None, _DATE_LABELS, corner, _ROUND_DATE_LABELS))
+                axes.xaxis.set_major_formatter(
+                    ConciseDateFormatter(ticks, None, _DATE_LABELS, corner, _ROUND_DATE_LABELS)
+                )
         figure.savefig(path)

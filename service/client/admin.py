@@ -54,6 +54,10 @@ class Admin:
     def delete(self, name: str) -> None:
         self._call("DELETE", ensemble_path(name))
 
+    def resume(self, name: str) -> Json:
+        """Try again to load an ensemble that was set aside."""
+        return self._call("POST", ensemble_path(name, "resume"), repeatable=True)
+
     def members(self, name: str) -> list[Member]:
         return self._call("GET", ensemble_path(name, "members"))["members"]
 
@@ -112,6 +116,12 @@ class Admin:
 
     def series(self, name: str) -> list[Json]:
         return self._pages(ensemble_path(name, "series"), "series")
+
+    def past(self, name: str, series: str | None = None, steps: int = 100) -> list[Json]:
+        """A forecast series' latest steps, each with `ts` and `y`."""
+        return self._call("GET", ensemble_path(name, "past"), params={"series": series, "steps": steps})[
+            "rows"
+        ]
 
     def remove_series(self, name: str, series: str) -> None:
         self._call("DELETE", ensemble_path(name, "series", series))

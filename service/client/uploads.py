@@ -141,7 +141,7 @@ class Upload(ExitStack):
                 return None, []
             raise
         classes = {label_name(label): label for label in about["classes"] or []}
-        return Schema(about["task"], about["features"], classes, about.get("clock")), about["categorical"]
+        return Schema(about["task"], about["features"], classes, about["clock"]), about["categorical"]
 
 
 def _rebatched(frames: Iterable[pl.DataFrame], rows: int) -> Iterator[pl.DataFrame]:

@@ -147,10 +147,19 @@ def test_the_admin_calls(client, name):
         e for e in client.ensembles() if e["name"] == name
     ).items()
     assert "knn" in [kind["kind"] for kind in client.kinds()["members"]]
+    assert client.resume(name)["name"] == name
     client.delete(name)
     with pytest.raises(Refused) as caught:
         client.describe(name)
     assert caught.value.status == 404
+
+
+def test_a_forecast_is_a_frame_with_times(client, name):
+    client.observe(name, FRAME[["when", "sales"]].assign(shop="north"), series="shop", **ROLES)
+    said = client.forecast(name, 3, series="north", level=[80])
+    assert list(said) == ["series", "step", "ts", "y", "lower_80", "upper_80"]
+    assert said.ts[0] == pd.Timestamp("2026-03-04T18:00Z")
+    assert [step["y"] for step in client.past(name, "north", 2)] == pytest.approx(FRAME.sales[-2:].tolist())
 
 
 def test_a_key_that_only_feeds_and_a_small_limit(start_service, name, tmp_path):
