@@ -6,7 +6,7 @@ from collections import Counter
 import pytest
 from playwright.sync_api import expect
 
-from tests.dashboard.pages import LINEAR, card, chart, classes, hour, notices, numbers, read, tile
+from tests.dashboard.pages import LINEAR, card, chart, classes, hour, numbers, read, tile
 
 RECENT = "Actual against predicted"
 
@@ -120,11 +120,12 @@ def test_the_page_follows_a_name_that_is_deleted_and_used_again(visit, service, 
     page = visit(service, name)
     expect(tile(page, "Rows learned")).to_have_text("5")
     service.delete(f"/admin/ensembles/{name}")
-    expect(notices(page)).to_contain_text(service.http.get(f"/admin/ensembles/{name}").json()["detail"])
+    expect(page.get_by_role("alert")).to_have_text(
+        service.http.get(f"/admin/ensembles/{name}").json()["detail"]
+    )
     expect(tile(page, "Rows learned")).to_be_hidden()
     service.observe(name, classes(7, ["a", "b"]))
     expect(tile(page, "Error rate")).to_be_visible()
-    expect(notices(page)).to_be_empty()
 
 
 def test_charts_follow_the_colour_scheme_and_a_narrow_screen(visit, service, name):
@@ -132,7 +133,7 @@ def test_charts_follow_the_colour_scheme_and_a_narrow_screen(visit, service, nam
     page = visit(service, name)
     has_colour = """(canvas, rgb) => {
         const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
-        return data.some((_, at) => at % 4 === 0 && data[at + 3] === 255 && `${data.slice(at, at + 3)}` === rgb);
+        return data.some((_, at) => at % 4 === 0 && `${data.slice(at, at + 4)}` === `${rgb},255`);
     }"""
     light, dark = "37,99,235", "110,162,255"
     canvas = chart(page, RECENT).locator("canvas")

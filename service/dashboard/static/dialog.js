@@ -1,6 +1,7 @@
 // A modal form that stays open, with the reason, when its action fails.
 
 import { button, fill, h } from "./dom.js";
+import { complain } from "./notices.js";
 
 /** `actions` maps a button's text to an async function. Enter runs the first. */
 export function openDialog({ title, body, actions, cancel = "Cancel", style = "narrow" }) {
@@ -20,7 +21,8 @@ export function openDialog({ title, body, actions, cancel = "Cancel", style = "n
       await actions[event.submitter.textContent]();
       element.close();
     } catch (error) {
-      say(error.message);
+      if (element.open) say(error.message);
+      else complain(error);
     } finally {
       form.ariaBusy = null;
     }

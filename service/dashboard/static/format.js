@@ -7,7 +7,7 @@ const formatter = (options) => {
 
 export const whole = formatter({ maximumFractionDigits: 0 });
 export const percent = formatter({ style: "percent", maximumFractionDigits: 1, minimumFractionDigits: 1 });
-export const roundPercent = formatter({ style: "percent", maximumFractionDigits: 1 });
+export const roundPercent = formatter({ style: "percent", maximumSignificantDigits: 3 });
 export const precise = formatter({ maximumSignificantDigits: 12 });
 const short = formatter({ maximumSignificantDigits: 4 });
 const scientific = formatter({ notation: "scientific", maximumSignificantDigits: 4 });
@@ -34,4 +34,6 @@ export function moment(ts) {
   return ts.slice(0, 19).replace(/:00$/, "").replace("T00:00", "").replace("T", " ");
 }
 
-export const errorFormat = (task) => (task === "classification" ? percent : number);
+const smallPercent = formatter({ style: "percent", maximumSignificantDigits: 2 });
+const rate = (share) => (share < 0.01 ? smallPercent(share) : percent(share));
+export const errorFormat = (task) => (task === "classification" ? rate : number);

@@ -1,7 +1,8 @@
-// Messages at the top of the page. A new one replaces the last on its topic.
+// Messages in the corner of the page. A new one replaces the last on its topic.
 
 import { button, fill, h } from "./dom.js";
 
+const BRIEF_MS = 10_000;
 const shown = new Map();
 
 export function dismiss(topic) {
@@ -28,3 +29,12 @@ export function notify(
   shown.set(topic, notice);
   fill(document.getElementById("notices"), [...shown.values()]);
 }
+
+/** The outcome of what the user just did. It goes by itself, unless it has details to be read. */
+export function report(text, details = []) {
+  notify("result", text, { details });
+  const notice = shown.get("result");
+  if (!details.length) setTimeout(() => shown.get("result") === notice && dismiss("result"), BRIEF_MS);
+}
+
+export const complain = (error) => notify("result", error.message, { style: "fault" });

@@ -33,23 +33,29 @@ function firstRoles({ columns, guess }, ensemble) {
   });
 }
 
-/** `ensemble` is the description of the one that the file is for, if that exists. */
-export function columnsForm(preview, ensemble) {
+/**
+ * `ensemble` is the description of the one that the file is for, if that exists. `picked` keeps the
+ * roles that the user chose, by column, from one form to the next.
+ */
+export function columnsForm(preview, ensemble, picked) {
   const { columns, first_rows: rows } = preview;
   const pickers = firstRoles(preview, ensemble).map((value, at) =>
     select(ROLES, {
       value,
       ariaLabel: `Role of ${columns[at].name}`,
-      onchange: ({ target }) => keepSingle(target),
+      onchange: ({ target }) => pick(at, target.value),
     }),
   );
-  const playing = (role) => pickers.filter(({ value }) => value === role);
-  const named = (role) => columns.filter((_, at) => pickers[at].value === role).map(({ name }) => name);
+  const playing = (role) => [...pickers.keys()].filter((at) => pickers[at].value === role);
+  const named = (role) => playing(role).map((at) => columns[at].name);
 
-  function keepSingle(picker) {
-    if (!SINGLE.includes(picker.value)) return;
-    for (const other of playing(picker.value)) if (other !== picker) other.value = "feature";
+  function pick(at, role) {
+    if (SINGLE.includes(role)) for (const other of playing(role)) if (other !== at) pick(other, "feature");
+    picked.set(columns[at].name, role);
+    pickers[at].value = role;
   }
+
+  columns.forEach(({ name }, at) => picked.has(name) && pick(at, picked.get(name)));
 
   const line = ({ name, type }, at) => {
     const samples = rows.slice(0, SAMPLES).map((row) => row[at] ?? "–");
@@ -72,7 +78,7 @@ export function columnsForm(preview, ensemble) {
     element: scroller("Columns", h("table", {}, h("thead", {}, head), h("tbody", {}, columns.map(line)))),
     /** The roles as query parameters. An empty one means "none", so that no default steps in. */
     options: () => Object.fromEntries(ROLES.slice(1).map(([role]) => [role, named(role).join(",")])),
-    ignoreFeatures: () => playing("feature").forEach((picker) => (picker.value = "ignore")),
+    ignoreFeatures: () => playing("feature").forEach((at) => pick(at, "ignore")),
     remember(learner) {
       const roles = columns
         .map(({ name }, at) => [name, pickers[at].value])

@@ -5,7 +5,7 @@ import { download } from "../csv.js";
 import { openDialog } from "../dialog.js";
 import { button, field, fill, h, select } from "../dom.js";
 import { count, whole } from "../format.js";
-import { notify } from "../notices.js";
+import { complain, report } from "../notices.js";
 import { refreshSoon } from "../poll.js";
 import { LEVELS, predictionRows } from "../predictions.js";
 import { columnsForm } from "./columns.js";
@@ -22,6 +22,7 @@ const COUNTS = {
   corrected: "corrected",
   replaced: "replaced",
   unlabelled: "without a label",
+  unmatched: "with an id that was not waiting for a label",
 };
 
 export function fileButton(ensemble = "", style = "plain") {
@@ -37,6 +38,14 @@ const nameFor = (file) =>
     .replace(/^[.-]+|-+$/g, "")
     .slice(0, 100) || "default";
 
+function reportReceipt(receipt) {
+  const counts = { ...receipt, unmatched: receipt.unmatched.length };
+  const others = Object.keys(COUNTS)
+    .filter((key) => counts[key])
+    .map((key) => `${whole(counts[key])} ${COUNTS[key]}.`);
+  report(`${receipt.ensemble} learned ${count(receipt.accepted, "row")}.`, [...others, ...receipt.warnings]);
+}
+
 export function openFile(file, shown) {
   const name = h("input", {
     value: shown || nameFor(file),
@@ -45,27 +54,41 @@ export function openFile(file, shown) {
     onchange: look,
   });
   const task = select(TASKS, { onchange: () => task.value === "forecast" && columns?.ignoreFeatures() });
-  const reading = readingForm(look);
+  const reading = readingForm(() => {
+    previewing = null;
+    look();
+  });
   const [about, table] = [h("p.note", { role: "status" }, "Reading the file…"), h("div")];
-  const send = (path, query) => call("POST", path, { file, query: { ...reading.options(), ...query } });
-  let preview, ensemble, columns, looking;
+  const picked = new Map();
+  let preview, ensemble, columns, previewing, looking;
 
-  function look() {
-    const found = get(ensemblePath(name.value.trim())).catch(() => null);
-    const mine = (looking = Promise.all([send("files/preview"), found]).then(
-      (both) => mine === looking && show(...both),
-    ));
-    mine.then(
-      () => dialog.say(),
-      (error) => mine === looking && dialog.say(refused(error).message),
-    );
+  async function send(path, query) {
+    try {
+      return await call("POST", path, { file, query: { ...reading.options(), ...query } });
+    } catch (error) {
+      reading.reveal(error.message);
+      throw error;
+    }
+  }
+
+  /** Shows the file beside the ensemble that is named now. Only the latest look counts. */
+  async function look() {
+    previewing ??= send("files/preview");
+    const both = Promise.all([previewing, get(ensemblePath(name.value.trim())).catch(() => null)]);
+    const mine = (looking = both.then((found) => mine === looking && show(...found)));
+    dialog.say();
+    await mine.catch((error) => {
+      if (mine !== looking) return;
+      fill(about);
+      dialog.say(error.message);
+    });
   }
 
   function show(fresh, existing) {
-    // The roles that were picked stay as long as the columns and the ensemble do.
-    const outline = (table, learner) =>
-      JSON.stringify([table?.columns.map((column) => column.name), learner?.created]);
-    if (outline(fresh, existing) !== outline(preview, ensemble)) columns = columnsForm(fresh, existing);
+    if (fresh !== preview || existing?.created !== ensemble?.created) {
+      columns = columnsForm(fresh, existing, picked);
+      fill(table, !fresh.wide && columns.element);
+    }
     if (existing || ensemble) task.value = existing?.task ?? "";
     task.disabled = Boolean(existing);
     [preview, ensemble] = [fresh, existing];
@@ -77,52 +100,39 @@ export function openFile(file, shown) {
       `${count(preview.rows, "row")} for ${whose}.`,
       preview.wide && " Its years by months are read as one series.",
     );
-    if (table.firstChild !== columns.element) fill(table, !preview.wide && columns.element);
   }
 
-  function refused(error) {
-    if (!preview) fill(about);
-    reading.reveal(error.message);
-    return error;
-  }
-
-  async function submit(path, query) {
+  async function chosen() {
     await looking;
-    const roles = preview.wide ? {} : columns.options();
-    return send(path, { ensemble: name.value.trim(), ...roles, ...query }).catch((error) =>
-      Promise.reject(refused(error)),
-    );
+    return { ensemble: name.value.trim(), ...(!preview.wide && columns.options()) };
   }
 
   async function learn() {
-    await looking;
-    const receipt = await submit("observations", { task: task.value || null });
-    const others = Object.entries(COUNTS)
-      .filter(([key]) => receipt[key])
-      .map(([key, text]) => `${whole(receipt[key])} ${text}.`);
-    if (receipt.unmatched.length)
-      others.push(`${whole(receipt.unmatched.length)} with an id that was not waiting.`);
-    notify("result", `${receipt.ensemble} learned ${count(receipt.accepted, "row")}.`, {
-      details: [...others, ...receipt.warnings],
-    });
+    const options = await chosen();
+    if (options.target === "") throw new Error("Give the column that is to be predicted the role Target.");
+    const receipt = await send("observations", { ...options, task: task.value || null });
+    reportReceipt(receipt);
     location.hash = `#/${receipt.ensemble}`;
     refreshSoon();
-    get(ensemblePath(receipt.ensemble)).then(columns.remember);
+    get(ensemblePath(receipt.ensemble)).then(columns.remember, complain);
   }
 
   async function predict() {
-    await looking;
-    const { predictions, warnings } = await submit("predict", {
-      level: ensemble?.task === "classification" ? null : LEVELS,
-    });
+    const options = await chosen();
+    const level = ensemble?.task === "classification" ? null : LEVELS;
+    const { predictions, warnings } = await send("predict", { ...options, level });
     const own = await send("files/preview", { ...columns.options(), rows: predictions.length });
-    const cells = [own.columns.map((column) => column.name), ...own.first_rows];
+    // A file whose rows were reshaped, such as years by months, cannot be lined up with its predictions.
+    const cells =
+      own.rows === predictions.length
+        ? [own.columns.map((column) => column.name), ...own.first_rows]
+        : [["ts"], ...predictions.map(({ ts }) => [ts])];
     const saved = `${stem(file)}-predictions.csv`;
     download(
       saved,
       predictionRows(predictions).map((row, at) => [...cells[at], ...row]),
     );
-    notify("result", `Saved ${count(predictions.length, "prediction")} as ${saved}.`, { details: warnings });
+    report(`Saved ${count(predictions.length, "prediction")} as ${saved}.`, warnings);
   }
 
   const dialog = openDialog({

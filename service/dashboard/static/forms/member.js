@@ -3,7 +3,7 @@
 import { call, get } from "../api.js";
 import { openDialog } from "../dialog.js";
 import { field, fill, h, select } from "../dom.js";
-import { notify } from "../notices.js";
+import { complain, report } from "../notices.js";
 import { refreshSoon } from "../poll.js";
 import { paramsForm, typedValue } from "./params.js";
 
@@ -16,7 +16,7 @@ function historyField() {
 }
 
 function done(text) {
-  notify("result", text);
+  report(text);
   refreshSoon();
 }
 
@@ -24,7 +24,7 @@ function done(text) {
 const train = (path, json) => call("POST", path, { json, query: { wait: false } });
 
 export async function addMember({ path, task }) {
-  const all = await get("admin/kinds").catch((error) => notify("result", error.message, { style: "fault" }));
+  const all = await get("admin/kinds").catch(complain);
   if (!all) return;
   const kinds = all.members.filter(({ tasks }) => tasks.includes(task));
   const choice = select(

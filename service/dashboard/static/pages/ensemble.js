@@ -16,7 +16,7 @@ import { summaryPanel } from "../panels/summary.js";
 export function ensemblePage(name, signal) {
   const path = ensemblePath(name);
   const badges = h("div.actions");
-  const body = h("div.stack");
+  const body = h("div.stack", {}, h("p.note", {}, "Loading…"));
   const picker = seriesPicker(path);
   let panels, readEvents, identity, seen;
 
@@ -33,15 +33,21 @@ export function ensemblePage(name, signal) {
     picker.forget();
   }
 
+  /** Says why there is nothing to show. */
+  function explain(reason) {
+    identity = null;
+    picker.forget();
+    fill(badges);
+    if (body.textContent !== reason) fill(body, h("p.card", { role: "alert" }, reason));
+  }
+
   async function refresh() {
     const ensemble = await get(path).catch((error) => {
-      if (error.status === 404) {
-        identity = null;
-        fill(body);
-      }
-      throw error;
+      if (error.status !== 404) throw error;
+      explain(error.message);
     });
-    if (ensemble.set_aside) throw new Error(ensemble.set_aside);
+    if (!ensemble) return;
+    if (ensemble.set_aside) return explain(ensemble.set_aside);
     if (identity !== ensemble.created) build(ensemble); // a name can pass to another ensemble
     identity = ensemble.created;
     const [metrics, { members }, events] = await Promise.all([

@@ -30,7 +30,7 @@ function sentence(run) {
   const { kind, member, member_kind, reason } = run[0];
   if (kind === "drift") return h("b.drift", {}, "Drift detected");
   const who = run.length > 1 ? run.map((event) => event.member).join(", ") : `${member} ${member_kind}`;
-  const words = member ? `${who} ${kind.replace("member_", "")}` : kind.replaceAll("_", " ");
+  const words = member ? `${who} ${kind.replace("member_", "")}` : `Ensemble ${kind.replaceAll("_", " ")}`;
   const size = run.length === 1 && run[0].trained_rows;
   const trained = size > 0 && (kind === "member_added" ? ", trained on " : " on ") + count(size, "row");
   return [words, trained, reason && h("small", {}, reason)];

@@ -19,7 +19,7 @@ export function membersPanel(page) {
   const columns = [
     {
       title: "Member",
-      cell: ({ id, kind, params }) => [h("span.id", {}, id), kind, h("small", {}, settings(params))],
+      cell: ({ id, kind, params }) => [h("span.id", {}, id), kind, h("small.optional", {}, settings(params))],
     },
     { title: "Origin", cell: ({ origin }) => origin, style: "optional" },
     {
@@ -34,7 +34,7 @@ export function membersPanel(page) {
       cell: ({ weight }) => [bar(weight), h("span.share", {}, percent(weight))],
       style: "number",
     },
-    { title: "Error", cell: ({ error }) => errorFormat(page.task)(error), style: "number" },
+    { title: "Error", cell: ({ error }) => errorFormat(page.task)(error), style: "number.optional" },
     { title: "Trained on", cell: (member) => whole(member.trained_rows), style: "number.optional" },
     {
       title: "Actions",

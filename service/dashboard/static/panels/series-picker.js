@@ -4,7 +4,7 @@
 import { get, getAll } from "../api.js";
 import { field, fill, h, newId } from "../dom.js";
 import { whole } from "../format.js";
-import { notify } from "../notices.js";
+import { complain } from "../notices.js";
 import { refreshSoon } from "../poll.js";
 
 const SUGGESTED = 50;
@@ -36,7 +36,7 @@ export function seriesPicker(path) {
       names = (await getAll(`${path}/series`, "series")).map(({ series }) => series).filter(Boolean);
       typed();
     } catch (error) {
-      notify("result", error.message, { style: "fault" });
+      complain(error);
     }
   };
   input.onblur = () => (input.value = chosen ?? "");
@@ -50,5 +50,10 @@ export function seriesPicker(path) {
     if (document.activeElement !== input) input.value = chosen ?? "";
   }
 
-  return { element, update, chosen: () => chosen, forget: () => (chosen = null) };
+  function forget() {
+    chosen = null;
+    element.hidden = true;
+  }
+
+  return { element, update, forget, chosen: () => chosen };
 }

@@ -21,6 +21,7 @@ export function summaryPanel({ task }) {
     const [own, baseline] = [metrics.ensemble.rolling, metrics.baseline.rolling];
     const [verdict, style] = comparison(own, baseline);
     const drift = events.findLast(({ kind }) => kind === "drift");
+    const calm = events[0]?.number > 1 ? "no recent drift" : "no drift detected";
     const having = (status) => members.filter((member) => member.status === status).length;
     const others = ["training", "failed"].filter(having).map((status) => `${having(status)} ${status}`);
     const window = count(Math.min(metrics.window, metrics.rows), "row");
@@ -32,11 +33,7 @@ export function summaryPanel({ task }) {
         `over the last ${window}`,
       ),
       tile("Against the baseline", verdict, `repeating the last value: ${error(baseline)}`, style),
-      tile(
-        "Rows learned",
-        whole(metrics.rows),
-        drift ? `last drift at row ${whole(drift.row)}` : "no drift detected",
-      ),
+      tile("Rows learned", whole(metrics.rows), drift ? `last drift at row ${whole(drift.row)}` : calm),
       tile("Active members", whole(having("active")), others.join(", ") || "none failed"),
     );
   }
