@@ -197,6 +197,10 @@ class Engine:
         total, page = await self._look(name, lambda state: state.ensemble.learner.series(offset, limit))
         return {"total": total, "series": page}
 
+    async def past(self, name: str, series: str | None, steps: int) -> list[Json]:
+        """The `ts` and `y` of a forecast series' latest steps."""
+        return await self._look_timed(name, lambda state: views.past(state, series, steps))
+
     async def remove_series(self, name: str, series: str) -> None:
         await self._changer.change(*await self._runtime.find(name), changes.RemoveSeries(series))
 

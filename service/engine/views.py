@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 from sqlalchemy import Row
 
+from driftline.models.errors import InvalidInput
+from driftline.models.forecast.learner import ForecastLearner
 from driftline.models.times import spell_times
 from driftline.service.engine.runtime import Json
 from driftline.service.engine.state import State
@@ -65,6 +67,14 @@ def gauges(state: State) -> Json:
         "events": dict(membership.roster.event_counts),
         "pending_fits": len(membership.fits),
     }
+
+
+def past(state: State, series: str | None, steps: int) -> list[Json]:
+    learner = state.ensemble.learner
+    if not isinstance(learner, ForecastLearner):
+        raise InvalidInput("Only a forecast ensemble keeps the past of each series: ask for its recent rows.")
+    times, values = learner.past(series, steps)
+    return [{"ts": ts, "y": y if y == y else None} for ts, y in zip(times, values.tolist(), strict=True)]
 
 
 def timed(items: list[Json], log: Log, record: Record) -> list[Json]:

@@ -43,6 +43,19 @@ async def list_series(name: ManySeries, engine: EngineDep, offset: Offset = 0, l
     return Reply(await engine.series(name, offset, limit))
 
 
+@router.get("/past", response_model=dict[str, list[dict[str, Any]]])
+async def get_past(
+    name: ManySeries,
+    engine: EngineDep,
+    series: Annotated[
+        str | None, Query(description="Needed if series have names.", openapi_examples=example("north"))
+    ] = None,
+    steps: Limit = 100,
+) -> Reply:
+    """A forecast series' latest steps as `rows`, oldest first, each with `ts` and `y`; null in a gap."""
+    return Reply({"rows": await engine.past(name, series, steps)})
+
+
 @router.delete("/series/{series:path}", status_code=204)
 async def remove_series(
     name: ManySeries, series: Annotated[str, Path(openapi_examples=example("south"))], engine: EngineDep

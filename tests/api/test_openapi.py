@@ -18,6 +18,11 @@ def run_examples(service, *, but):
             url = path.format(**{p["name"]: p["examples"]["example"]["value"] for p in in_path})
             schemas = {p["name"]: p["schema"] for p in operation.get("parameters", []) if p["in"] == "query"}
             prefilled = {name: schema["default"] for name, schema in schemas.items() if "default" in schema}
+            prefilled |= {
+                p["name"]: p["examples"]["example"]["value"]
+                for p in operation.get("parameters", [])
+                if p["in"] == "query" and "examples" in p
+            }
             content = operation.get("requestBody", {}).get("content", {})
             examples = content.get("application/json", {}).get("examples", {})
             requests = [{"json": example["value"]} for example in examples.values()]

@@ -1,5 +1,7 @@
 """Generated rows, and ways to look at a page as its user does."""
 
+import csv
+import re
 from datetime import datetime, timedelta
 
 import numpy as np
@@ -39,6 +41,11 @@ def read(page, title, *keys):
     return chart(page, title).locator("..").get_by_role("status")
 
 
+def figures(tooltip):
+    values = " ".join(tooltip.locator("b").all_inner_texts()).replace(",", "")
+    return [float(text) for text in re.findall(r"-?[\d.]+", values)]
+
+
 def tile(page, title):
     return page.locator(".tiles > div").filter(has=page.get_by_text(title, exact=True)).locator("dd").first
 
@@ -58,3 +65,10 @@ def drop(page, name, text):
     )
     page.dispatch_event("body", "drop", {"dataTransfer": transfer})
     return page.get_by_role("dialog", name=name)
+
+
+def downloaded(page, button):
+    with page.expect_download() as download:
+        button.click()
+    with open(download.value.path(), encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))

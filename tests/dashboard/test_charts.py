@@ -6,13 +6,9 @@ from collections import Counter
 import pytest
 from playwright.sync_api import expect
 
-from tests.dashboard.pages import LINEAR, card, chart, classes, hour, numbers, read, tile
+from tests.dashboard.pages import LINEAR, card, chart, classes, figures, hour, numbers, read, tile
 
 RECENT = "Actual against predicted"
-
-
-def figures(tooltip):
-    return [float(text.replace(",", "").rstrip("%")) for text in tooltip.locator("b").all_inner_texts()]
 
 
 def test_numbers_are_shown_beside_their_predictions_as_they_come(visit, service, name):
@@ -50,6 +46,7 @@ def test_error_weights_and_events_share_one_axis(visit, service, name):
     assert figures(weights) == pytest.approx([100 * w for w in point["weights"].values()], abs=0.1)
     events = read(page, "Events", "ArrowLeft", "ArrowRight")
     expect(events).to_contain_text(f"Driftat row {drift['row']:,}")
+    expect(events).to_contain_text(f"Anomalies{point['anomalies']} row")
     expect(card(page, "Latest events")).to_contain_text("Drift detected")
 
 

@@ -1,18 +1,9 @@
 """Dropping a file on the page, to learn from it or to get predictions for it."""
 
-import csv
-
 import pytest
 from playwright.sync_api import expect
 
-from tests.dashboard.pages import LINEAR, classes, drop, notices, numbers, tile
-
-
-def downloaded(page, button):
-    with page.expect_download() as download:
-        button.click()
-    with open(download.value.path(), encoding="utf-8-sig", newline="") as file:
-        return list(csv.DictReader(file))
+from tests.dashboard.pages import LINEAR, classes, downloaded, drop, notices, numbers, tile
 
 
 def test_a_file_is_learned_with_the_columns_that_were_picked(visit, service, name):

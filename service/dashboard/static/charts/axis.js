@@ -16,6 +16,9 @@ const TICKS = [
 
 const seconds = (ts) => (typeof ts === "string" ? Date.parse(ts) / 1000 : ts);
 
+const titleOf = ({ ts, row, series }) =>
+  [ts != null && moment(ts), row != null && `row ${whole(row)}`, series].filter(Boolean).join(" · ");
+
 /** For points with a `ts` or a `row`: each one's `position`, and its `title` for a tooltip. */
 export function axisOf(points, zone) {
   const times = points.map(({ ts }) => seconds(ts));
@@ -25,12 +28,16 @@ export function axisOf(points, zone) {
     unit,
     zone: zone ?? "Etc/UTC",
     positions: timed ? times : points.map(({ row }) => row),
-    title(at) {
-      const { ts, row, series } = points[at];
-      return [ts != null && moment(ts), row != null && `row ${whole(row)}`, series]
-        .filter(Boolean)
-        .join(" · ");
-    },
+    title: (at) => titleOf(points[at]),
+  };
+}
+
+/** For rows that are sorted by what was predicted for them. */
+export function predictedAxis(rows) {
+  return {
+    unit: "predicted",
+    positions: rows.map(({ predicted }) => predicted),
+    title: (at) => titleOf(rows[at]),
   };
 }
 
@@ -42,6 +49,9 @@ export function axisOptions({ unit, zone }) {
   return {
     tzDate: (time) => uPlot.tzDate(new Date(time * 1000), zone),
     time: unit === "time",
-    ticks: unit === "time" ? { values: TICKS, size: 44 } : { values: numbered, incrs: steps, size: 28 },
+    ticks:
+      unit === "time"
+        ? { values: TICKS, size: 44 }
+        : { values: numbered, size: 28, ...(unit !== "predicted" && { incrs: steps }) },
   };
 }

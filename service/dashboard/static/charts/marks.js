@@ -27,15 +27,13 @@ function lonely(plot, series) {
   return [...values.keys()].filter((at) => values[at] != null && alone(at));
 }
 
-const dots = (paint, size) => ({ paths: () => null, points: { show: true, size, width: 0, fill: paint } });
-
 export const SHAPES = {
   line: (paint) => ({
     stroke: paint,
     width: 1.6,
     points: { show: true, filter: lonely, size: 4, fill: paint },
   }),
-  dot: (paint) => dots(paint, 4),
+  dot: (paint) => ({ paths: () => null, points: { show: true, size: 5, width: 0, fill: paint } }),
   ring: (paint) => ({
     paths: () => null,
     points: { show: true, size: 9, width: 2, stroke: paint, fill: "#0000" },

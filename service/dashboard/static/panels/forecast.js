@@ -14,7 +14,7 @@ const PAST_HORIZONS = 4;
 function usualHorizon({ inferred, rows }) {
   const season = inferred.seasons?.[0] ?? 12;
   const steps = season <= 7 ? 4 * season : season <= 24 ? 2 * season : season;
-  return Math.max(Math.min(steps, Math.floor(rows / 2), 400), 1);
+  return Math.max(Math.min(steps, Math.floor(rows / inferred.series / 2), 400), 1);
 }
 
 function figure(past, future, zone) {

@@ -1,6 +1,6 @@
 // The latest rows, each beside what was predicted before its label was seen.
 
-import { axisOf } from "../charts/axis.js";
+import { axisOf, predictedAxis } from "../charts/axis.js";
 import { chart } from "../charts/chart.js";
 import { card, field, fill, h, select } from "../dom.js";
 import { count } from "../format.js";
@@ -9,13 +9,12 @@ import { classFigure, confusionTable, lanesOf } from "./classes.js";
 
 const FEWEST_OWN = 8; // rows of one series that are worth a chart
 
-function numberFigure(rows, mixed) {
-  const shape = mixed ? "dot" : "line"; // a line from one series to the next would mean nothing
+function numberFigure(rows, shape) {
   return {
     height: 240,
     series: [
       { label: "Actual", shape, colour: "actual", values: rows.map(({ y }) => y) },
-      { label: "Predicted", shape, colour: "accent", values: rows.map(({ predicted }) => predicted) },
+      { label: "Predicted", shape: "line", colour: "accent", values: rows.map(({ predicted }) => predicted) },
       {
         label: "Anomaly",
         shape: "ring",
@@ -45,11 +44,18 @@ export function recentPanel({ task, signal }) {
     const whose = series != null && [" of ", mixed ? "all series" : h("bdi", {}, series)];
     fill(note, `The last ${count(rows.length, "row")}`, whose, ", each predicted before its label was seen.");
 
+    if (mixed && !matrix) {
+      // A line from one series to the next would mean nothing, so these are scattered around their predictions.
+      const sorted = rows
+        .filter(({ predicted }) => predicted != null)
+        .sort((a, b) => a.predicted - b.predicted);
+      return plot.show({ axis: predictedAxis(sorted), ...numberFigure(sorted, "dot") });
+    }
     const axis = axisOf(rows, ensemble.timezone);
     const rules = events
       .filter(({ kind, row }) => kind === "drift" && row > rows[0].row)
       .map((drift) => axis.positions[rows.findLastIndex(({ row }) => row < drift.row)]);
-    if (!matrix) return plot.show({ axis, rules, ...numberFigure(rows, mixed) });
+    if (!matrix) return plot.show({ axis, rules, ...numberFigure(rows, "line") });
     const lanes = lanesOf(rows);
     fill(matrix, confusionTable(rows, lanes));
     plot.show({ axis, rules, ...classFigure(rows, lanes) });
