@@ -14,12 +14,18 @@ const scientific = formatter({ notation: "scientific", maximumSignificantDigits:
 
 export function number(value) {
   const size = Math.abs(value);
-  return size >= 1e15 || (size > 0 && size < 1e-4)
+  return size >= 1e10 || (size > 0 && size < 1e-4)
     ? scientific(value)
     : size >= 1e4
       ? whole(value)
       : short(value);
 }
+
+const sixDigits = formatter({ maximumSignificantDigits: 6 });
+
+/** For values that are compared with each other, such as 1,013.25 and its prediction. */
+export const detailed = (value) =>
+  Math.abs(value) >= 100 && Math.abs(value) < 1e6 ? sixDigits(value) : number(value);
 
 export const count = (size, noun) => `${whole(size)} ${noun}${size === 1 ? "" : "s"}`;
 

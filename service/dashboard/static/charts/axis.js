@@ -22,7 +22,8 @@ const titleOf = ({ ts, row, series }) =>
 /** For points with a `ts` or a `row`: each one's `position`, and its `title` for a tooltip. */
 export function axisOf(points, zone) {
   const times = points.map(({ ts }) => seconds(ts));
-  const timed = times.every((time, at) => time != null && (at === 0 || time > times[at - 1]));
+  const timed =
+    times.length > 1 && times.every((time, at) => time != null && (at === 0 || time > times[at - 1]));
   const unit = !timed ? "row" : typeof points[0]?.ts === "string" ? "time" : "step";
   return {
     unit,

@@ -1,7 +1,7 @@
 // The values under the cursor.
 
 import { fill, h, swatch } from "../dom.js";
-import { number } from "../format.js";
+import { detailed } from "../format.js";
 
 export function tooltip() {
   const element = h("div.tooltip", { hidden: true, role: "status" });
@@ -13,7 +13,13 @@ export function tooltip() {
     const lines = figure.series
       .filter(({ label, values, text }) => label && values[at] != null && text?.(at) !== null)
       .map(({ label, colour, values, text }) =>
-        h("div", {}, swatch(colour), h("span", {}, label), h("b", {}, text ? text(at) : number(values[at]))),
+        h(
+          "div",
+          {},
+          swatch(colour),
+          h("span", {}, label),
+          h("b", {}, text ? text(at) : detailed(values[at])),
+        ),
       );
     fill(element, h("strong", {}, figure.axis.title(at)), lines);
     const [cursor, width] = [plot.over.offsetLeft + plot.cursor.left, element.offsetWidth];

@@ -5,7 +5,7 @@ import { axisOf } from "../charts/axis.js";
 import { chart } from "../charts/chart.js";
 import { download } from "../csv.js";
 import { button, card, field, fill, h } from "../dom.js";
-import { count, number } from "../format.js";
+import { count, detailed } from "../format.js";
 import { LEVELS, predictionRows } from "../predictions.js";
 
 const PAST_HORIZONS = 4;
@@ -33,7 +33,7 @@ function figure(past, future, zone) {
       shape: "edge",
       colour: `band-${level}`,
       values: after(({ intervals }) => intervals[level][1]),
-      text: ahead(({ intervals }) => intervals[level].map(number).join(" to ")),
+      text: ahead(({ intervals }) => intervals[level].map(detailed).join(" to ")),
     },
     { id: `lower ${level}`, shape: "edge", values: after(({ intervals }) => intervals[level][0]) },
   ];
@@ -51,7 +51,7 @@ function figure(past, future, zone) {
         shape: "line",
         colour: "accent",
         values: after(({ y }) => y),
-        text: ahead(({ y }) => number(y)),
+        text: ahead(({ y }) => detailed(y)),
       },
     ],
   };

@@ -1,7 +1,7 @@
 // The few figures that say how an ensemble is doing.
 
 import { fill, h } from "../dom.js";
-import { count, errorFormat, whole } from "../format.js";
+import { count, errorFormat, number, whole } from "../format.js";
 
 const tile = (title, value, note, style = "plain") =>
   h("div.card", {}, h("dt", {}, title), h(`dd.figure.${style}`, {}, value), h("dd.note", {}, note));
@@ -9,6 +9,7 @@ const tile = (title, value, note, style = "plain") =>
 function comparison(own, baseline) {
   if (own == null || !baseline) return ["–", "plain"];
   const change = Math.round(100 * (own / baseline - 1));
+  if (change >= 900) return [`${number(own / baseline)} times`, "bad"];
   if (change === 0) return ["Level", "plain"];
   return change < 0 ? [`${-change}% lower`, "good"] : [`${whole(change)}% higher`, "bad"];
 }
