@@ -6,10 +6,12 @@ from typing import Any
 import numpy as np
 
 from driftline.models import columns
+from driftline.models.errors import InvalidInput
 from driftline.models.records import rows_from
 from driftline.models.rows import Column, Rows
 from driftline.models.schema import Schema
 from driftline.models.settings import Limits, Settings
+from driftline.service.engine.state import shape
 from driftline.service.store.catalog import Log
 from driftline.service.store.waiting import Held
 
@@ -23,6 +25,23 @@ def admit(
         settings = settings.model_copy(update={"on_repeat": "last"})
     schema, admitted = schema.admit(rows, settings, limits, learning=True)
     return schema, as_sent(rows, admitted)
+
+
+def admit_together(log: Log, requests: list[Rows], limits: Limits) -> list[Rows] | None:
+    """Several requests of one row for the price of one, if all are sound and teach the schema nothing."""
+    if len(requests) == 1 or any(rows.size != 1 for rows in requests):
+        return None
+    forms = {(*shape(rows), type(rows.y), type(rows.id), type(rows.weight)) for rows in requests}
+    if len(forms) > 1 or np.ndarray in forms.pop():  # a file's arrays are of any type
+        return None
+    try:
+        schema, whole = admit(log, log.schema, Rows.join(requests), limits, repeats=True)
+    except InvalidInput:
+        return None
+    # A batch has a time only if one of its rows has.
+    if schema is not log.schema or (whole.ts is not None and np.isnan(whole.ts).any()):
+        return None
+    return [whole.take(slice(at, at + 1)) for at in range(whole.size)]
 
 
 def admit_held(

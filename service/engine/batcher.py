@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
+from driftline.models.rows import Rows
 from driftline.service.engine.runtime import Runtime
 from driftline.service.store.errors import Overloaded, Unavailable
 
@@ -74,6 +75,11 @@ class Batcher(Generic[Request, Reply]):
             for _, _, reply in [*group, *queue.waiting]:
                 if not reply.done():
                     reply.set_exception(Unavailable("The service is stopping: send the request again."))
+
+
+def cells(rows: Rows) -> int:
+    """A measure of the work and the memory that rows take."""
+    return rows.size * (len(rows.x) + 4)
 
 
 def _settle(reply: asyncio.Future, result: object) -> None:

@@ -19,7 +19,7 @@ from driftline.models.rows import Label, Rows, label_key
 from driftline.models.schema import Schema
 from driftline.models.settings import Limits, Settings
 from driftline.models.spans import seconds
-from driftline.service.engine.admission import admit, admit_held, has_values
+from driftline.service.engine.admission import admit, admit_held, admit_together, has_values
 from driftline.service.engine.replies import Receipt
 from driftline.service.store import ids, journal, waiting
 from driftline.service.store.catalog import Transaction
@@ -66,9 +66,10 @@ class Intake:
     def take(self, requests: list[Request]) -> list[Taken | Exception]:
         was_waiting = self._look_up(requests)
         results: list[Taken | Exception] = []
-        for request in requests:
+        together = admit_together(self._log, [request.rows for request in requests], self._limits)
+        for at, request in enumerate(requests):
             try:
-                results.append(self._take(request))
+                results.append(self._take(request, together[at] if together else None))
             except (InvalidInput, Unreadable) as error:
                 results.append(error)
         connection, log_id = self._connection, self._log.id
@@ -93,11 +94,14 @@ class Intake:
         self._waiting = {id: row for id, (row, came) in found.items() if came >= since}
         return list(found)
 
-    def _take(self, request: Request) -> Taken:
+    def _take(self, request: Request, admitted: Rows | None) -> Taken:
         task = self._schema.task
         if request.task not in (None, task):
             raise InvalidInput(f"The request's task is {request.task}, but this ensemble's task is {task}.")
-        schema, rows = admit(self._log, self._schema, request.rows, self._limits)
+        if admitted is None or self._schema is not self._log.schema:
+            schema, rows = admit(self._log, self._schema, request.rows, self._limits)
+        else:
+            schema, rows = self._schema, admitted
         self._check(rows)
         receipt, times = Receipt(self._log.leader.name, task), rows.ts
         places: range | list[int]

@@ -11,9 +11,9 @@ from driftline.models.arrays import Array
 from driftline.models.errors import DriftlineError
 from driftline.models.rows import Rows
 from driftline.models.spans import seconds
-from driftline.service.engine.batcher import Batcher
+from driftline.service.engine.batcher import Batcher, cells
 from driftline.service.engine.intake import Request
-from driftline.service.engine.observing import Observer, cells
+from driftline.service.engine.observing import Observer
 from driftline.service.engine.runtime import Json, Runtime, logger
 from driftline.service.store import ids, waiting
 from driftline.service.store.catalog import Log, Transaction

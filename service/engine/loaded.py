@@ -3,7 +3,6 @@
 import asyncio
 import time
 from collections.abc import Callable, Iterable
-from contextlib import AbstractAsyncContextManager
 from typing import TypeVar
 
 import numpy as np
@@ -11,6 +10,7 @@ from sqlalchemy import Connection
 
 from driftline.models.errors import DriftlineError
 from driftline.models.fits import Fit
+from driftline.service.engine.backlog import Backlog, is_compiled
 from driftline.service.engine.runtime import Runtime, ended, logger
 from driftline.service.engine.state import Effect, State, Steps
 from driftline.service.store import checkpoints, journal, pickled
@@ -32,24 +32,31 @@ class Stale(Exception):
 
 
 class Loaded:
-    """One task at a time may call `learn`. Any number may `read`."""
+    """Its owner hands it entries in order, and any number of tasks may `read`."""
 
     def __init__(self, runtime: Runtime, id: int, state: State, log: Log) -> None:
         self.id, self.state, self.epoch = id, state, log.epoch
         self.broken = False
+        self.backlog = Backlog(log)
         self.errors: dict[int, float] = {}  # on batches that came after the checkpoint
         self._saved_at = self._tried_at = state.position
         self._runtime = runtime
         self._floor = 0 if state.position else log.trimmed  # a fresh start makes do with what is kept
         self._lock = asyncio.Lock()
         self._readers = 0
+        self._unchanging = asyncio.Lock()  # held by learning, and by a checkpoint while it copies
         self._unsaved_s = self._saving_s = self._rested_at = 0.0
         self._torn = False
         state.ensemble.membership.fits.run_on(runtime.fitter.of(id))
 
+    @property
+    def reach(self) -> int:
+        """Its position once the backlog is learned."""
+        return self.backlog.entries[-1].position if self.backlog.entries else self.state.position
+
     async def read(self, look: Callable[[State], Result], *, quick: bool = False) -> Result:
         """Look at the state while it is whole. What is `quick` is not worth the hop to a thread."""
-        if not quick:
+        if not (quick and is_compiled(self.state.ensemble)):
             return await self._runtime.uninterrupted(self._read_in_thread(look))
         await self._enter()
         try:
@@ -72,13 +79,14 @@ class Loaded:
         """Apply the entries up to position `last`. If that fails, the state is `broken` for good."""
         began, effects = time.perf_counter(), dict[int, Effect]()
         steps = self._steps(log, entries, effects)
-        try:
-            while not await self._advance(steps):
-                pass
-        except BaseException:
-            self.broken = self._torn = True
-            raise
-        self.state.position = last
+        async with self._unchanging:
+            try:
+                while not await self._advance(steps):
+                    pass
+            except BaseException:
+                self.broken = self._torn = True
+                raise
+            self.state.position = last
         self._unsaved_s += time.perf_counter() - began
         return effects
 
@@ -100,25 +108,25 @@ class Loaded:
         """Count work that a replay would repeat, though learning did not wait for it."""
         self._unsaved_s += seconds
 
-    async def save(self, log: Log, pause: AbstractAsyncContextManager) -> None:
-        """Write a checkpoint. Learning stops under `pause` while changed pages are copied, and
+    async def save(self, log: Log) -> None:
+        """Write a checkpoint. Learning stops while changed pages are copied, and
         predictions only while the objects around the arrays are pickled. Failing costs no row."""
         self._unsaved_s, self._tried_at = 0.0, self.state.position
         try:
-            await self._save(log, pause)
+            await self._save(log)
         except Exception as error:
             expected = isinstance(error, DriftlineError)
             logger.warning("A checkpoint was not written: %s", error, exc_info=not expected)
             self._saving_s = max(self._saving_s, 1.0)
         self._rested_at = time.perf_counter() + self._saving_s / SAVING_SHARE
 
-    async def _save(self, log: Log, pause: AbstractAsyncContextManager) -> None:
+    async def _save(self, log: Log) -> None:
         runtime = self._runtime
         async with runtime.claim(checkpoints.writer_key(self.id)) as mine:
             if not mine:
                 return
             stored = await runtime.read(checkpoints.stored_pages, self.id)
-            async with pause:
+            async with self._unchanging:
                 if self.broken:
                     return
                 began, position, errors = time.perf_counter(), self.state.position, dict(self.errors)

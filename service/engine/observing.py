@@ -1,8 +1,6 @@
 """Observations: commit, then learn, then reply."""
 
-from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
 
 import numpy as np
 
@@ -14,7 +12,7 @@ from driftline.models.rows import Rows
 from driftline.models.schema import check_series, infer_task
 from driftline.models.settings import Limits, Settings
 from driftline.service.engine.admission import admit, has_values
-from driftline.service.engine.batcher import Batcher
+from driftline.service.engine.batcher import Batcher, cells
 from driftline.service.engine.intake import Intake, Request, Taken
 from driftline.service.engine.residents import Residents
 from driftline.service.engine.runtime import Runtime, check_leads, check_name, no_such
@@ -65,27 +63,27 @@ class Observer:
         check_leads(log, record, "send rows")
         resident, results = self._residents.use(log, record), list[Taken | Exception]()
         async with resident.turn:
-            learner = (await resident.caught_up(log, log.head)).state.ensemble.learner
+            if (loaded := await resident.ready(log)).reach < log.head:
+                loaded = await resident.caught_up(log, log.head)
+            series = _SeriesCount(loaded.state.ensemble.learner, limits)
+            # A forecast's receipt says which values were replaced, and only learning finds that out.
+            needs_effects = log.schema.task == "forecast" or any(request.predictions for request in requests)
 
             def write(transaction: Transaction) -> list[Entry]:
-                intake = Intake(transaction, limits, _series_check(learner, limits))
+                intake = Intake(transaction, limits, series.check)
                 results.extend(intake.take(requests))
                 return intake.entries
 
-            log, effects = await resident.append(log, write)
+            log, effects = await resident.append(log, write, lambda: not needs_effects and not series.new)
         for other in log.records:
             if other.id != record.id:
                 self._residents.use(log, other).follow(log)
         for request, result in zip(requests, results, strict=True):
             if isinstance(result, Taken):
                 result.receipt.ensemble = name
-                _complete(result, request, effects.get(result.receipt.batch or 0))
+                if needs_effects:
+                    _complete(result, request, effects.get(result.receipt.batch or 0))
         return log, results
-
-
-def cells(rows: Rows) -> int:
-    """What rows weigh in a queue."""
-    return rows.size * (len(rows.x) + 4)
 
 
 def _log_for(name: str, request: Request, limits: Limits) -> Log:
@@ -99,19 +97,22 @@ def _log_for(name: str, request: Request, limits: Limits) -> Log:
     return log
 
 
-def _series_check(learner: Learner, limits: Limits) -> Callable[[Rows], None]:
-    """For one group, whose new series the learner has not seen yet."""
-    learned, new = cache(lambda: learner.series(0, 0)[0]), set[str]()
+class _SeriesCount:
+    """Keeps one group within the limit. The learner has not seen the group's `new` series yet."""
 
-    def known(name: str) -> bool:
-        return name in new or learner.has_series(name)
+    def __init__(self, learner: Learner, limits: Limits) -> None:
+        self.new = set[str]()
+        self._learner, self._limits = learner, limits
 
-    def check(rows: Rows) -> None:
-        if rows.series is not None:
-            check_series(rows, learned() + len(new), known, limits)
-            new.update([name for name in set(rows.series) - {None} if not known(name)])
+    def check(self, rows: Rows) -> None:
+        if rows.series is not None and (
+            new := [name for name in set(rows.series) - {None} if not self._known(name)]
+        ):
+            check_series(rows, self._learner.series(0, 0)[0] + len(self.new), self._known, self._limits)
+            self.new.update(new)
 
-    return check
+    def _known(self, name: str) -> bool:
+        return name in self.new or self._learner.has_series(name)
 
 
 def _complete(taken: Taken, request: Request, effect: Effect | None) -> None:

@@ -14,10 +14,9 @@ from driftline.models.rows import Rows
 from driftline.models.settings import Limits, Settings
 from driftline.models.times import read_time
 from driftline.service.engine.admission import as_sent, settings_of
-from driftline.service.engine.batcher import Batcher
+from driftline.service.engine.batcher import Batcher, cells
 from driftline.service.engine.late_labels import LateLabels
 from driftline.service.engine.loaded import Loaded
-from driftline.service.engine.observing import cells
 from driftline.service.engine.replies import Answer
 from driftline.service.engine.residents import Residents
 from driftline.service.engine.runtime import Runtime, logger

@@ -1,7 +1,7 @@
 """Loading an ensemble: its checkpoint, then the rest of its log, with an eye on entries that crash."""
 
 import time
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 
 from msgspec.structs import replace
 
@@ -120,7 +120,7 @@ class Replay:
         if earlier and page.last >= earlier.last:
             self._suspect = None
         if loaded.save_due:
-            await loaded.save(log, nullcontext())
+            await loaded.save(log)
 
     async def _note(self, suspect: Suspect | None) -> None:
         if self._keeps_notes:

@@ -3,11 +3,11 @@
 import asyncio
 import time
 from collections.abc import Callable
-from contextlib import nullcontext
 from itertools import islice
 
 from driftline.models import changes
 from driftline.models.fits import Fit
+from driftline.service.engine.backlog import Backlog
 from driftline.service.engine.loaded import Loaded, Stale
 from driftline.service.engine.replay import Replay
 from driftline.service.engine.runtime import Runtime, ended, logger
@@ -19,7 +19,7 @@ from driftline.service.store.entry import Entry
 
 
 class Resident:
-    """Whoever holds `turn` may make the state learn. Predictions need no turn unless it lags."""
+    """Whoever holds `turn` may append, and follow the log. Predictions need no turn unless it lags."""
 
     def __init__(self, runtime: Runtime, id: int) -> None:
         self.id = id
@@ -56,11 +56,17 @@ class Resident:
             loaded, unseen = await self.ready(log), self._unacknowledged
             if loaded.state.position >= (unseen.start - 1 if log.head in unseen else log.head):
                 return loaded
-            await self._runtime.uninterrupted(self._catch_up(log))
+            if loaded.backlog.entries:
+                await self._clear_backlog(loaded)
+            else:
+                await self._runtime.uninterrupted(self._catch_up(log))
 
     async def caught_up(self, log: Log, until: int) -> Loaded:
         """The state at this position or later. The caller holds the turn."""
         while (loaded := await self.ready(log)).state.position < until:
+            if loaded.backlog.entries:
+                await self._clear_backlog(loaded)
+                continue
             try:
                 page = await loaded.next_page(log, until)
             except Stale:
@@ -70,11 +76,15 @@ class Resident:
         return loaded
 
     async def append(
-        self, log: Log, write: Callable[[Transaction], list[Entry]]
+        self,
+        log: Log,
+        write: Callable[[Transaction], list[Entry]],
+        can_wait: Callable[[], bool] | None = None,
     ) -> tuple[Log, dict[int, Effect]]:
         """Commit the entries that `write` appends, and learn them. The caller holds the turn.
 
-        Their effects are missing in the rare case that the state had to be loaded afresh.
+        Their effects are missing if `can_wait` let them join the backlog, or in the rare case that
+        the state had to be loaded afresh.
         """
 
         def commit(transaction: Transaction) -> list[Entry]:
@@ -85,13 +95,21 @@ class Resident:
         try:
             loaded = self.loaded  # one that an undo puts in its place may have learned the entries already
             log, entries = await self._runtime.change(log, commit)
+            if not entries:
+                return log, {}
             before, effects = log.head - len(entries), {}
-            if loaded is None or loaded.broken or loaded.state.position != before:
+            if loaded is None or loaded.broken or loaded.reach != before:
                 loaded = await self.caught_up(log, before)
-            if entries and loaded.state.position == before:
-                seen = _event_count(loaded)
-                effects = await self._learn(loaded, log, entries, log.head)
-                self._announce(loaded, log, seen)
+            if (
+                loaded.reach == before
+                and can_wait
+                and can_wait()
+                and await self._put_off(loaded, log, entries)
+            ):
+                return log, {}
+            await self._clear_backlog(loaded)
+            if loaded.state.position == before and not loaded.broken:
+                effects = await self._learn_own(loaded, log, entries)
             await self.caught_up(log, log.head)
         finally:
             self._unacknowledged = range(0)
@@ -132,13 +150,41 @@ class Resident:
             self.loaded.drop()
         self.loaded = None
 
+    async def _put_off(self, loaded: Loaded, log: Log, entries: list[Entry]) -> bool:
+        if loaded.backlog.add(log, entries, loaded.state.ensemble):
+            return True
+        await self._clear_backlog(loaded)
+        return not loaded.broken and loaded.backlog.add(log, entries, loaded.state.ensemble)
+
+    async def _clear_backlog(self, loaded: Loaded) -> None:
+        """This takes no turn, so a prediction waits for the backlog alone and not for a writer."""
+
+        async def learn(backlog: Backlog) -> None:
+            try:
+                await self._learn_own(loaded, backlog.log, backlog.entries)
+            finally:
+                loaded.backlog = Backlog(backlog.log)
+
+        if (backlog := loaded.backlog).entries:
+            backlog.learning = backlog.learning or self._runtime.spawn(learn(backlog))
+            await asyncio.shield(backlog.learning)
+
+    async def _learn_own(self, loaded: Loaded, log: Log, entries: list[Entry]) -> dict[int, Effect]:
+        """The process that wrote an entry tells of its events, so each is told once."""
+        seen = _event_count(loaded)
+        effects = await self._learn(loaded, log, entries, entries[-1].position)
+        self._announce(loaded, log, seen)
+        return effects
+
     async def _save(self, log: Log) -> None:
+        if self.loaded:
+            await self._clear_backlog(self.loaded)
         if (loaded := self.loaded) and loaded.unsaved and loaded.epoch == log.epoch:
-            await loaded.save(log, self.turn)
+            await loaded.save(log)
 
     async def _keep_up(self, log: Log) -> None:
         while (await self.current(log)).state.position < (log := await self._runtime.refreshed(log)).head:
-            if log.head in self._unacknowledged:
+            if log.record(self.id).leads:  # its requests keep it current, and its backlog is to grow
                 return
 
     async def _catch_up(self, log: Log) -> None:
@@ -169,7 +215,7 @@ class Resident:
             self._announce(loaded, log, seen)
         unsettled = loaded.epoch > log.record(self.id).settled
         if unsettled or replay.discarded:
-            await loaded.save(log, nullcontext())  # so that other replicas need not relearn
+            await loaded.save(log)  # so that other replicas need not relearn
         if unsettled:
             log, _ = await self._runtime.change(log, lambda transaction: self._settle(transaction, loaded))
         self.loaded = loaded

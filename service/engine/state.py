@@ -41,25 +41,34 @@ class State:
     ) -> Steps:
         """Apply entries in order, and note their effects by position. Neighbours are learned in one call."""
         run: list[tuple[Effect, Rows]] = []
+        run_shape = None
+
+        def learning() -> Steps:
+            if run:
+                rows = self._prepared(Rows.join([rows for _, rows in run]), record, schema)
+                learned, start = (yield from self.ensemble.learning(self._own_served(rows, record.id))), 0
+                for effect, part in run:
+                    effect.learned.append((learned, slice(start, start := start + part.size)))
+                run.clear()
+
         for entry in entries:
             effect = effects[entry.position] = Effect()
             if not isinstance(batch := entry.content, Batch):
                 if concerns(entry, record):
-                    yield from self._learning(run)
+                    yield from learning()
                     effect.member = yield from self.ensemble.applying(batch)
                 continue
-            self._note_features(batch.rows, record, schema)
-            rows = self.conformed(batch.rows)
+            if run_shape != (run_shape := shape(batch.rows)):
+                yield from learning()
             for which, corrects in batch.runs():
-                part = rows.take(which) if batch.corrections else rows
-                if corrects or (run and shape(part) != shape(run[0][1])):
-                    yield from self._learning(run)
+                rows = batch.rows.take(which) if batch.corrections else batch.rows
                 if corrects:
-                    self.ensemble.correct(replace(part, served=None))
+                    yield from learning()
+                    self.ensemble.correct(replace(self._prepared(rows, record, schema), served=None))
                     yield None
                 else:
-                    run.append((effect, self._own_served(part, record.id, run)))
-        yield from self._learning(run)
+                    run.append((effect, rows))
+        yield from learning()
 
     def conformed(self, rows: Rows) -> Rows:
         """Admitted or logged rows, with each feature of the type that this ensemble knows it by."""
@@ -71,34 +80,26 @@ class State:
                 x[name] = column if isinstance(column, np.ndarray) else _numbers(column)
         return replace(rows, x=x)
 
-    def _note_features(self, rows: Rows, record: Record, schema: Schema) -> None:
+    def _prepared(self, rows: Rows, record: Record, schema: Schema) -> Rows:
         for name in rows.x:
             if name not in self._is_category:
                 is_category = schema.features.get(name) == "category" or name in record.initial.categorical
                 self._is_category[name] = is_category
+        return self.conformed(rows)
 
-    def _own_served(self, rows: Rows, id: int, run: list[tuple[Effect, Rows]]) -> Rows:
+    def _own_served(self, rows: Rows, id: int) -> Rows:
         if rows.served is None:
             return rows
         said = [unpack_served(served) for served in rows.served]
-        if any(by_ensemble and id not in by_ensemble for by_ensemble in said):
-            self.excused_until = self.ensemble.rows + sum(part.size for _, part in run) + rows.size
-        own = [by_ensemble.get(id) for by_ensemble in said]
+        if excused := [count for count, each in enumerate(said, 1) if each and id not in each]:
+            self.excused_until = self.ensemble.rows + excused[-1]
+        own = [each.get(id) for each in said]
         return replace(rows, served=own if any(own) else None)
-
-    def _learning(self, run: list[tuple[Effect, Rows]]) -> Steps:
-        if not run:
-            return
-        learned, start = (yield from self.ensemble.learning(Rows.join([rows for _, rows in run]))), 0
-        for effect, rows in run:
-            effect.learned.append((learned, slice(start, start + rows.size)))
-            start += rows.size
-        run.clear()
 
 
 def shape(rows: Rows) -> tuple[Any, ...]:
     """Rows of one shape are joined without padding, so sparse requests do not make one wide table."""
-    return rows.ts is None, rows.series is None, rows.dated, *rows.x
+    return type(rows.ts), type(rows.series), rows.dated, *rows.x, *map(type, rows.x.values())
 
 
 def concerns(entry: Entry, record: Record) -> bool:

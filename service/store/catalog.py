@@ -15,7 +15,7 @@ from driftline.models.errors import Conflict, NotFound
 from driftline.models.schema import Schema
 from driftline.models.settings import Settings
 from driftline.service.store import tables
-from driftline.service.store.database import Database
+from driftline.service.store.database import Database, execute_plain
 from driftline.service.store.errors import Unavailable
 from driftline.service.store.tables import ensembles, logs
 
@@ -26,6 +26,7 @@ _HEAD_BY_NAME = _HEADS.join(ensembles, ensembles.c.log_id == logs.c.id).where(
 _HEAD = _HEADS.where(logs.c.id == sa.bindparam("log"))
 _LOCKED_HEAD = _HEAD.with_for_update()
 _UPDATE = logs.update().where(logs.c.id == sa.bindparam("log"))
+_ADVANCE = _UPDATE.values(head=sa.bindparam("to"), rows=sa.bindparam("total"))
 
 
 @dataclass(frozen=True, slots=True)
@@ -160,7 +161,7 @@ class Catalog:
                         log = transaction.log = replace(log, revision=log.revision + 1)
                         connection.execute(_UPDATE, {"log": id} | _log_row(log))
                     elif log is not before:
-                        connection.execute(_UPDATE, {"log": id, "head": log.head, "rows": log.rows})
+                        execute_plain(connection, _ADVANCE, [{"log": id, "to": log.head, "total": log.rows}])
             except Unavailable:
                 self.forget(id)  # a commit that fails may have happened all the same
                 raise

@@ -5,6 +5,7 @@ import os
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import cache, lru_cache
 from importlib.resources import files
 from pathlib import Path
 from typing import Any, Self, TypeVar
@@ -137,6 +138,7 @@ class Database:
                 pool_use_lifo=True,
                 pool_pre_ping=self.shared,
                 hide_parameters=True,
+                paramstyle="pyformat" if self.shared else "named",  # so that `execute_plain` passes dicts on
                 connect_args={} if self.shared else {"timeout": 30},
             )
         except ImportError:
@@ -206,14 +208,27 @@ def parse_url(text: str) -> sa.URL:
 
 def upsert(connection: sa.Connection, table: sa.Table, rows: list[dict[str, Any]], *, replace: bool) -> None:
     """Insert rows. Where a key is taken, `replace` says which row stays."""
-    if not rows:
-        return
-    insert = (sqlite if connection.dialect.name == "sqlite" else postgresql).insert(table)
-    if replace:
-        values = {column.name: insert.excluded[column.name] for column in table.c if not column.primary_key}
-        connection.execute(insert.on_conflict_do_update(index_elements=table.primary_key, set_=values), rows)
-    else:
-        connection.execute(insert.on_conflict_do_nothing(), rows)
+    execute_plain(connection, _upsert(table, connection.dialect.name, replace), rows)
+
+
+@cache
+def _upsert(table: sa.Table, dialect: str, replace: bool) -> sa.Insert:
+    insert = (sqlite if dialect == "sqlite" else postgresql).insert(table)
+    if not replace:
+        return insert.on_conflict_do_nothing()
+    values = {column.name: insert.excluded[column.name] for column in table.c if not column.primary_key}
+    return insert.on_conflict_do_update(index_elements=table.primary_key, set_=values)
+
+
+def execute_plain(connection: sa.Connection, statement: sa.ClauseElement, rows: list[dict[str, Any]]) -> None:
+    """Run a module's constant statement for each row of numbers, text and bytes, with no work per value."""
+    if rows:
+        connection.exec_driver_sql(_compiled(statement, connection.dialect), rows)
+
+
+@lru_cache(64)
+def _compiled(statement: sa.ClauseElement, dialect: sa.Dialect) -> str:
+    return str(statement.compile(dialect=dialect))
 
 
 def chunks(items: Sequence[Item], size: int = 1000) -> Iterator[Sequence[Item]]:

@@ -8,7 +8,7 @@ import msgspec
 import sqlalchemy as sa
 
 from driftline.models.rows import Label
-from driftline.service.store.database import chunks
+from driftline.service.store.database import chunks, execute_plain
 from driftline.service.store.entry import Batch, Entry, listed
 from driftline.service.store.tables import ids
 
@@ -50,7 +50,7 @@ def add(connection: sa.Connection, log_id: int, entries: Iterable[Entry]) -> Non
         if id is not None
     ]
     for some in chunks(rows, 10_000):
-        connection.execute(_INSERT, some)
+        execute_plain(connection, _INSERT, list(some))
 
 
 def remove(connection: sa.Connection, log_id: int, entries: list[Entry]) -> None:

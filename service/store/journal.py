@@ -10,6 +10,7 @@ import sqlalchemy as sa
 
 from driftline.models.changes import Change
 from driftline.service.store.catalog import Transaction
+from driftline.service.store.database import execute_plain
 from driftline.service.store.entry import Batch, Entry, listed, pack, unpack
 from driftline.service.store.errors import Unreadable
 from driftline.service.store.tables import entries, logs, scores
@@ -65,8 +66,7 @@ def append_change(transaction: Transaction, change: Change, ensemble_id: int | N
 
 
 def insert(connection: sa.Connection, log_id: int, new: list[Entry]) -> None:
-    if new:
-        connection.execute(_INSERT, [_row(log_id, entry) for entry in new])
+    execute_plain(connection, _INSERT, [_row(log_id, entry) for entry in new])
 
 
 def rewrite(connection: sa.Connection, log_id: int, position: int, batch: Batch) -> None:

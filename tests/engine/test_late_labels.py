@@ -106,7 +106,7 @@ def test_rows_without_a_time_get_the_default_label_by_the_wall_clock(engine):
 
 
 def test_a_default_label_must_suit_the_task(engine):
-    with pytest.raises(InvalidInput, match="default_label is 'fine', but must be a number"):
+    with pytest.raises(InvalidInput, match=r"default_label is .*must be a number"):
         engine.create("e", "regression", default_label="fine", label_after="1d")
 
 

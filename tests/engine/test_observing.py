@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from driftline.models.errors import Conflict, InvalidInput, LimitExceeded, NotFound
+from driftline.models.kinds import Spec
 from driftline.models.live import LiveEnsemble
 from driftline.models.predictions import Query
 from driftline.models.records import rows_from
@@ -78,6 +79,20 @@ def test_requests_that_arrive_together_share_a_commit_and_keep_their_own_replies
     assert engine.opinion("together") == engine.opinion("apart")
     assert engine.describe("together")["features"] == {"a": "number", "b": "number"}
     assert len({batch["received"] for batch in engine.batches("together")}) == 2
+
+
+def test_a_trickle_of_rows_is_learned_before_anyone_looks(database_url, start):
+    engine, rows = start(database_url), plane(1400)
+    for name in ("trickle", "bulk"):
+        engine.create(name, members=[Spec(kind="linear")], policies=[])
+        engine.observe(name, rows[:1100])
+    for start_at in range(1100, 1400, 150):
+        for at in range(start_at, start_at + 150, 5):
+            engine.together(*(engine.observing("trickle", [row]) for row in rows[at : at + 5]))
+        engine.observe("bulk", rows[start_at : start_at + 150])
+        assert engine.opinion("trickle") == engine.opinion("bulk")
+    assert engine.observe("trickle", rows[:1], predictions=True).predictions.values() == [rows[0]["y"]]
+    assert all(batch["error"] is not None for batch in engine.batches("trickle"))
 
 
 def test_questions_that_arrive_together_get_their_own_answers(engine):
