@@ -23,6 +23,7 @@ class Table:
     scaled: (width,) True where a column needs no scaling.
     last: the column with the series' last label, for a member whose `inputs` is "last".
     legend: the user's names for columns and codes, where they have any.
+    in_order: False if the rows are sorted by class, so that the later ones are no newer.
     """
 
     x: Array
@@ -34,6 +35,7 @@ class Table:
     scaled: Array | None = None
     last: int | None = None
     legend: Legend | None = None
+    in_order: bool = True
 
     def __len__(self) -> int:
         return len(self.x)
@@ -90,11 +92,17 @@ class Member(Trainable):
         """
         return None
 
-    def rehearse(self, history: Table, rows: int, evenly: bool) -> None:
+    def rehearse(self, history: Table, rows: int) -> None:
         """Go over the history again, after each block, if it `rehearses`.
 
-        Row `n` of the `rows` so far is at `n % len(history)`. With `evenly`, their order means nothing.
+        Row `n` of the `rows` so far is at `n % len(history)`.
         """
+
+    def prepare(self, table: Table) -> None:
+        """In place of `fit`, for the successor of a member that `rehearses`; `take_over` follows."""
+
+    def take_over(self, old: Self) -> None:
+        """Go on from all that the predecessor has learned up to now."""
 
     def adapt(self) -> None:
         """Drift was detected: trust the past less."""

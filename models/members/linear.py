@@ -12,8 +12,7 @@ from driftline.models.members.base import Member, MemberParams, Table
 from driftline.models.members.scaling import Scaler, centre_and_spread, most_related, scale_rows
 
 MAX_INPUTS = 160  # a row costs their square
-FIT_ROWS = 3000
-IN_ORDER = 1000
+FIT_ROWS = 2000
 
 
 @kernel
@@ -83,7 +82,7 @@ class Linear(Member):
 
     def fit(self, table: Table) -> None:
         classes = self.setup.task == "classification"
-        table = table.take(slice(-FIT_ROWS * (1 if self.params.drift else 10), None))
+        table = table.take(slice(-FIT_ROWS * (1 if self.params.drift and table.in_order else 16), None))
         self._scaler = Scaler(table, knee=3.0 if classes else 30.0)
         if len(self._scaler) > MAX_INPUTS:
             self._scaler.keep(most_related(self._scaler.transform(table.x), table, MAX_INPUTS))
@@ -93,10 +92,10 @@ class Linear(Member):
             coefficients[0, -1] = centre_and_spread(table.y)[0]
         self._state = coefficients, covariance, np.zeros(0 if classes else 2)
         self._noise = self.params.drift * factor
-        # Shuffled, so that rows sorted by class do no harm; the latest of a long stream keep their order.
-        shuffled = len(table) - IN_ORDER if len(table) > 1.5 * IN_ORDER else len(table)
-        self._run(table.take(np.random.default_rng(self.setup.seed).permutation(shuffled)), 0.0)
-        self._run(table.take(slice(shuffled, None)), self._noise)
+        if table.in_order:
+            self._run(table, self._noise)
+        else:
+            self._run(table.take(np.random.default_rng(self.setup.seed).permutation(len(table))), 0.0)
 
     def predict(self, table: Table) -> Array:
         scaler = self._scaler

@@ -1,6 +1,5 @@
 """A small neural network, fitted once or kept in training on replayed rows."""
 
-import copy
 import math
 from itertools import pairwise
 from typing import Annotated, Self
@@ -9,7 +8,6 @@ import numpy as np
 from pydantic import Field
 
 from driftline.models.arrays import Array, grown, kernel
-from driftline.models.kinds import Setup
 from driftline.models.learner import BLOCK
 from driftline.models.members import network
 from driftline.models.members.base import Member, MemberParams, Table
@@ -17,13 +15,15 @@ from driftline.models.members.network import BATCH
 from driftline.models.members.scaling import Scaler, centre_and_spread, most_related
 
 MAX_INPUTS = 512
+RECENT = [1000]
+EAGER = [4000, 4]
 MAX_STEPS = 20_000
 REPLAYED_ROWS = 16_000
 LATEST_ROWS = 1000  # a quarter of each replayed batch comes from these
 
 
 @kernel
-def _draw(draws: Array, rows: int, size: int, evenly: bool) -> Array:
+def _draw(draws: Array, rows: int, size: int, evenly: bool, latest: int) -> Array:
     """Turn uniform draws (steps, BATCH) into places in a ring, biased to its latest rows unless `evenly`."""
     reach = min(rows, size) if evenly else min(rows, size, REPLAYED_ROWS)
     places = np.empty(draws.shape, np.int64)
@@ -31,7 +31,7 @@ def _draw(draws: Array, rows: int, size: int, evenly: bool) -> Array:
         for at in range(BATCH):
             draw = draws[step, at]
             if not evenly:
-                draw *= min(LATEST_ROWS / reach, 1.0) if at < BATCH // 4 else draw
+                draw *= min(latest / reach, 1.0) if at < BATCH // 4 else draw
             places[step, at] = (rows - 1 - int(draw * reach)) % size
     return places
 
@@ -60,61 +60,50 @@ class Mlp(Member):
     compiled = True
     harmonics = True
 
-    def __init__(self, params: MlpParams, setup: Setup) -> None:
-        super().__init__(params, setup)
-        self._predecessor: Self | None = None
-        self._steps = 0
-
     @property
     def rehearses(self) -> bool:
         return self.params.replay > 0
 
-    def inherit(self, predecessor: Self) -> None:
-        if self.params.replay and predecessor._steps > 200:
-            self._predecessor = copy.copy(predecessor)
-            self._predecessor._state, self._steps = predecessor._state.copy(), predecessor._steps
-
     def fit(self, table: Table) -> None:
-        self._scaler, self._rng = (
-            Scaler(table),
-            np.random.default_rng([self.setup.seed, self._steps, len(table)]),
-        )
+        self.prepare(table)
+        layers = self._blank_layers()
+        for layer in layers:
+            deviation = (0.3 if layer is layers[-1] else 0.5 if layer is layers[0] else 1) / layer.shape[1] ** 0.5
+            layer[:2, :-1] = self._rng.normal(0, deviation, layer[0, :-1].shape)
+        self._pack(layers)
+        steps = min(max(self.params.epochs * len(table) // BATCH, min(4 * len(table), 300)), MAX_STEPS)
+        self._train(table, self._rng.integers(len(table), size=(steps, BATCH)))
+
+    def prepare(self, table: Table) -> None:
+        self._scaler, self._rng = Scaler(table), np.random.default_rng([self.setup.seed, len(table)])
         if len(self._scaler) > MAX_INPUTS:
             self._scaler.keep(most_related(self._scaler.transform(table.x[-2000:]), table, MAX_INPUTS))
         centre, spread = centre_and_spread(table.y)
         self._unit = np.array([] if self.setup.task == "classification" else [centre, spread or 1e-300])
         self._sizes = np.array([len(self._scaler), *self.params.hidden, table.outputs])
-        layers = [np.zeros((4, inputs + 1, outputs), np.float32) for inputs, outputs in pairwise(self._sizes)]
-        for layer in layers:
-            deviation = (0.3 if layer is layers[-1] else 0.5 if layer is layers[0] else 1) / layer.shape[
-                1
-            ] ** 0.5
-            layer[:2, :-1] = self._rng.normal(0, deviation, layer[0, :-1].shape)
-        old, self._predecessor = self._predecessor, None
-        if old:
-            self._carry(old, layers)
-        self._pack(layers)
-        if old:
-            self._replay(table, len(table), 16, evenly=True)
-        else:
-            steps = min(max(self.params.epochs * len(table) // BATCH, min(8 * len(table), 300)), MAX_STEPS)
-            self._train(table, self._rng.integers(len(table), size=(steps, BATCH)))
+        self._steps = 0
+
+    def take_over(self, old: Self) -> None:
+        """Weights carry over input by input, and a new input starts at zero."""
+        self._sizes[-1] = max(self._sizes[-1], old._sizes[-1])
+        first, (before, *rest) = self._blank_layers()[0], old._layers()
+        places = self._scaler.places_in(old._scaler)
+        first[:, :-1], first[:, -1] = before[:, places] * (places >= 0)[:, None], before[:, -1]
+        self._pack([first, *rest[:-1], grown(rest[-1], self._sizes[-1], axis=2)])
+        self._steps, self._rng = old._steps, old._rng
 
     def predict(self, table: Table) -> Array:
         scaler = self._scaler
         return network.answer(table.x, scaler.plan, scaler.knee, self._state[1], self._sizes, self._unit)
 
-    def rehearse(self, history: Table, rows: int, evenly: bool) -> None:
+    def rehearse(self, history: Table, rows: int) -> None:
         if history.outputs > self._sizes[-1]:
             *layers, last = self._layers()
             self._sizes = np.array([*self._sizes[:-1], history.outputs])
             self._pack([*layers, grown(last, history.outputs, axis=2)])
-        eagerness = min(max(4000 / rows, 1), 4)
-        self._replay(history, rows, math.ceil(BLOCK * self.params.replay * eagerness / BATCH), evenly)
-
-    def _replay(self, table: Table, rows: int, steps: int, evenly: bool) -> None:
-        """Train on a table that is a ring, into which this many rows have been written."""
-        self._train(table, _draw(self._rng.random((steps, BATCH)), rows, len(table), evenly))
+        eagerness = min(max(EAGER[0] / rows, 1), EAGER[1])
+        draws = self._rng.random((math.ceil(BLOCK * self.params.replay * eagerness / BATCH), BATCH))
+        self._train(history, _draw(draws, rows, len(history), not history.in_order, RECENT[0]))
 
     def _train(self, table: Table, batches: Array) -> None:
         params, scaler = self.params, self._scaler
@@ -125,14 +114,8 @@ class Mlp(Member):
         )
         self._steps += len(batches)
 
-    def _carry(self, old: Self, layers: list[Array]) -> None:
-        """Take over the predecessor's weights, input by input, since the scaling has been redone."""
-        before = old._layers()
-        places = self._scaler.places_in(old._scaler)
-        layers[0][:, :-1] = before[0][:, places] * (places >= 0)[:, None]
-        layers[0][:, -1] = before[0][:, -1]
-        layers[1:] = before[1:]
-        layers[-1] = grown(layers[-1], self._sizes[-1], axis=2)
+    def _blank_layers(self) -> list[Array]:
+        return [np.zeros((4, inputs + 1, outputs), np.float32) for inputs, outputs in pairwise(self._sizes)]
 
     def _layers(self) -> list[Array]:
         shapes = [(4, inputs + 1, outputs) for inputs, outputs in pairwise(self._sizes)]

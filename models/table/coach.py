@@ -42,7 +42,10 @@ class Coach:
             self._copies[key] = np.ascontiguousarray(history.x[slots, : pipeline.layout.width])
         data = numbers, self._copies[key], history.facts["change" if recent else "y"][slots], weight
         accumulated = seat.owner is None and seat.span is None and not (held_out and span != Span())
-        return self._training(model, pipeline.rare.add_to(*data) if accumulated else data, held_out)
+        job = self._training(model, pipeline.rare.add_to(*data) if accumulated else data, held_out)
+        if model.rehearses and not held_out and seat in pipeline.panel.seats and history.rows > BLOCK:
+            return replace(job, successor=True)
+        return job
 
     def job_on(self, model: Member, batch: Batch) -> Training:
         """A fit on rows of the member's own. Any that the ledger also has are not tried on it."""
@@ -63,10 +66,12 @@ class Coach:
     def install(self, seat: Seat, fitted: Fitted) -> None:
         pipeline, model, trained = self._pipeline, fitted.model, fitted.extra
         history = pipeline.history
+        if trained.successor:
+            model.take_over(seat.model)
         # Members with delayed inputs will learn the open block when it ends.
         stop = history.rows - (history.rows % BLOCK if model.inputs == "delayed" else 0)
         missed = np.arange(max(trained.since, history.rows - len(history)), stop)
-        if model.online and len(missed) and not pipeline.sorted:
+        if model.online and len(missed) and pipeline.layout.in_order:
             model.learn(pipeline.kept(model, history.slots(missed)))
         seat.model, pipeline.panel.fitted[seat.id] = model, (trained.columns, trained.outputs)
         pipeline.panel.welcome(seat, block_starts=history.rows % BLOCK == 0)

@@ -25,6 +25,7 @@ class Layout:
         self.scaled = np.zeros(0, bool)
         self.outputs = 1
         self.legend = Legend()
+        self.in_order = True  # False while the rows look like a file that is sorted by class
         self._kinds: list[tuple[Inputs, Form]] = []
         self._selected: dict[tuple[Inputs, bool], Array] = {}
         self.add("last")
@@ -51,17 +52,8 @@ class Layout:
 
     def table(self, x: Array, y: Array = NOTHING, weight: Array = NOTHING) -> Table:
         """Rows for members that are fitted already, and so know their columns."""
-        return Table(
-            x,
-            self.select("features", False),
-            self.categorical,
-            self.outputs,
-            y,
-            weight,
-            self.scaled,
-            LAST,
-            self.legend,
-        )
+        about = self.scaled, LAST, self.legend, self.in_order
+        return Table(x, self.select("features", False), self.categorical, self.outputs, y, weight, *about)
 
     def table_for(self, member: Member, x: Array, y: Array, weight: Array) -> Table:
         table = self.table(x, y, weight)

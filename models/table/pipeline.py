@@ -58,7 +58,6 @@ class Pipeline:
         self.must_restart = False
         self._stale_gaps, self._was_served = np.zeros(BLOCK), np.zeros(BLOCK, bool)
         self._weight_unit = 1.0
-        self.sorted = False  # whether the rows look like a file that is sorted by class
         self._label_changes = 0
 
     @property
@@ -92,7 +91,7 @@ class Pipeline:
         said = self._said(asked, self.jury.learn(votes) if panel.seats else None)
         if then:
             said.result[was_served], said.point[was_served] = then.result[was_served], then.point[was_served]
-        wrong = panel.score(target.outward(votes.answers), batch.y, votes.near, self.sorted)
+        wrong = panel.score(target.outward(votes.answers), batch.y, votes.near, not self.layout.in_order)
         if self.classes:
             # An aggregator can hide a reversed concept within a few rows, so the members count too.
             anomaly, surprise = None, (np.abs(np.sign(said.point - y)) + wrong) / 2
@@ -141,7 +140,7 @@ class Pipeline:
         baseline = self.features.last_labels(batch, learning=learning)
         x[:, LAST] = target.inward(baseline)
         weight = self._unit_weights(batch.weight) if learning else NOTHING
-        table, moving = layout.table(x, y, weight), learning and not self.sorted
+        table, moving = layout.table(x, y, weight), learning and layout.in_order
         answers = np.full((len(panel.seats), size, layout.outputs), np.nan)
         panel.ask(panel.plain, table, answers, learn=moving, note=learning)
         vet(answers, target.believable, self.classes)
@@ -164,7 +163,7 @@ class Pipeline:
             answers[panel.recent] += np.where(near, offset, np.nan)[:, None]
         panel.ask(panel.delayed, table, answers, learn=False, note=learning)
         vet(answers, target.believable, self.classes)
-        if self.sorted:
+        if not layout.in_order:
             panel.silence_partial(answers)
         votes = Votes(
             answers, x, layout.select("features", True), layout.categorical, near, context[0], y, weight
@@ -217,7 +216,7 @@ class Pipeline:
         if self.classes:
             before = history.facts["y"][history.slots(np.maximum(numbers - 1, 0))]
             self._label_changes += int(np.count_nonzero(table.y != before))
-            self.sorted = not self.timed and self._label_changes < 2 * (layout.outputs - 1)
+            layout.in_order = self.timed or self._label_changes >= 2 * (layout.outputs - 1)
             self.rare.count(table.y, layout.outputs)
             self.rare.offer(
                 numbers, history.facts["key"][slots], table.x, table.y, history.facts["weight"][slots]
@@ -229,7 +228,7 @@ class Pipeline:
 
     def _rehearse(self, member: Member) -> None:
         if member.rehearses:
-            member.rehearse(self.kept(member, slice(len(self.history))), self.history.rows, self.sorted)
+            member.rehearse(self.kept(member, slice(len(self.history))), self.history.rows)
 
     def _learn_late(self, fresh: Votes, late: Votes, table: Table, series: Array) -> None:
         """Train for far rows: on what was really served if that was far, else on stale answers."""

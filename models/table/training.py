@@ -20,6 +20,7 @@ class Trained:
     since: int
     columns: Array
     outputs: int
+    successor: bool
     numbers: Array | None = None
     answers: Array | None = None
 
@@ -28,7 +29,8 @@ class Trained:
 class Training:
     """A job. `numbers` are the history's numbers for the rows of `table`; -1 for a row that it lacks.
 
-    `trial` rows, with `trial_numbers`, are answered by fits that have not seen them.
+    `trial` rows, with `trial_numbers`, are answered by fits that have not seen them. A
+    `successor` will take over from the live member, so it is only prepared.
     """
 
     model: Member
@@ -38,6 +40,7 @@ class Training:
     timed: bool
     trial: Table | None = None
     trial_numbers: Array | None = None
+    successor: bool = False
 
     def __call__(self) -> Fitted:
         model = self._fit(self.table)
@@ -45,14 +48,14 @@ class Training:
         return Fitted(
             model,
             len(self.table),
-            Trained(self.since, self.table.columns, self.table.outputs, self.trial_numbers, answers),
+            Trained(self.since, self.table.columns, self.table.outputs, self.successor, self.trial_numbers, answers),
         )
 
     def _fit(self, table: Table) -> Member:
         model = copy.deepcopy(
             self.model, {id(self.model.params): self.model.params}
         )  # a snapshot may be reading
-        model.fit(table)
+        (model.prepare if self.successor else model.fit)(table)
         return model
 
     def _try(self, fitted: Member) -> Array:
