@@ -1,6 +1,7 @@
 """Array types, the decorators for compiled kernels, and growing an array."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
@@ -13,7 +14,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 def kernel(function: Function) -> Function:
     """Compile a function on arrays. It runs without the GIL, so fits use other cores."""
-    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    return _compiled(function, fastmath=False)
 
 
 def vector_kernel(function: Function) -> Function:
@@ -22,8 +23,14 @@ def vector_kernel(function: Function) -> Function:
     The order depends on the length of a loop, so such a kernel must not sum across the rows
     of a request: results would then depend on how rows were cut into requests.
     """
-    flags = {"reassoc", "contract", "arcp", "nsz"}
-    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=flags)(function))
+    return _compiled(function, fastmath={"reassoc", "contract", "arcp", "nsz"})
+
+
+def _compiled(function: Function, fastmath: bool | set[str]) -> Function:
+    compiled = numba.njit(nogil=True, error_model="numpy", fastmath=fastmath)(function)
+    with suppress(RuntimeError):  # with no folder to write to, each start compiles anew
+        compiled.enable_caching()
+    return cast(Function, compiled)
 
 
 def grown(array: Array, size: int, axis: int = 0, fill: Any = 0) -> Array:

@@ -80,7 +80,11 @@ class LiveEnsemble:
         encoded, outcomes, start = learner.encode(rows), [], 0
         while start < rows.size:
             room = min(
-                rows.size - start, BLOCK - self.rows % BLOCK, learner.room(encoded, start), members.room()
+                rows.size - start,
+                BLOCK - self.rows % BLOCK,
+                self.scoreboard.room(),
+                learner.room(encoded, start),
+                members.room(),
             )
             ahead = None if rows.ts is None else np.asarray(rows.ts[start : start + room])
             room = min(room, *(policy.room(self.rows, ahead) for policy in members.policies))

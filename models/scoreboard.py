@@ -36,6 +36,10 @@ class Scoreboard:
         self._marks: list[dict[str, Any]] = []
         self._stride = BLOCK
 
+    def room(self) -> int:
+        """The most rows that `add` takes next, so that they do not wrap around."""
+        return BLOCK - self._count % BLOCK
+
     def add(self, outcome: Outcome, rows: Rows, which: slice) -> None:
         size, at = len(outcome.truth), self._count % AMENDABLE
         if at + size > len(self._rows):

@@ -96,7 +96,11 @@ class GradientBoosting(Member):
             if turn % REBIN_ROUNDS == 0:
                 grower.rebin(taught)
             rounds.append(grower.grow(taught, scores))
-            loss = float(self._loss.each(scores[held], table.y[held]) @ table.weight[held]) if stopping else -turn
+            loss = (
+                float(self._loss.each(scores[held], table.y[held]) @ table.weight[held])
+                if stopping
+                else -turn
+            )
             if loss < best:
                 best, best_round = loss, turn
             elif turn - best_round >= (params.patience or 0):

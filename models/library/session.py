@@ -38,7 +38,6 @@ class Session:
         self.schema = Schema(self.live.settings.task)
         self.journal = Journal(start)
         self._untried: list[str] = []  # members that were fitted with no held-out answers
-        self._only_fitted = False  # rather than having answered rows as they came
 
     def admit(self, loose: Rows) -> Rows:
         """The rows that have a label, ready to be learned."""
@@ -61,8 +60,6 @@ class Session:
         """Act on an entry and record it. One that raises has changed nothing."""
         rows = () if entry.rows is None else (entry.rows,)
         result = getattr(self, f"_{entry.action}")(*rows, **entry.arguments)
-        if self._only_fitted:
-            self._tables().recalibrate()
         self.journal.record(entry, self.live.settings.history)
         return result
 
@@ -83,13 +80,12 @@ class Session:
         return twin
 
     def _learn(self, rows: Rows) -> Any:
-        self._untried, self._only_fitted = [], False
+        self._untried = []
         return self.live.learn(rows)
 
     def _fit(self, rows: Rows) -> None:
         members = self.live.membership
         self._tables().remember(_unsorted(rows))
-        self._only_fitted = True
         members.rows += rows.size
         # Held-out answers take several more fits, which are put off until something can use them.
         tried = self._aggregator_learns()

@@ -1,7 +1,7 @@
 """The protocol of members for classes and numbers."""
 
 from dataclasses import dataclass, replace
-from typing import Literal, Self
+from typing import ClassVar, Literal, Self
 
 from driftline.models.arrays import Array
 from driftline.models.kinds import Params
@@ -58,7 +58,7 @@ class Member(Trainable):
     A row's answer must not depend on the other rows.
     """
 
-    Params = MemberParams
+    Params: ClassVar[type[Params]] = MemberParams
     harmonics = False  # True to get the calendar as sines and cosines, which suit smooth models
 
     @property

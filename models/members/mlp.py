@@ -68,7 +68,9 @@ class Mlp(Member):
         self.prepare(table)
         layers = self._blank_layers()
         for layer in layers:
-            deviation = (0.3 if layer is layers[-1] else 0.5 if layer is layers[0] else 1) / layer.shape[1] ** 0.5
+            deviation = (0.3 if layer is layers[-1] else 0.5 if layer is layers[0] else 1) / layer.shape[
+                1
+            ] ** 0.5
             layer[:2, :-1] = self._rng.normal(0, deviation, layer[0, :-1].shape)
         self._pack(layers)
         steps = min(max(self.params.epochs * len(table) // BATCH, min(4 * len(table), 300)), MAX_STEPS)

@@ -92,7 +92,7 @@ class Coach:
         changed = bool(trials or set(panel.roles) - set(roles))
         panel.reseat(seats)
         if changed:
-            jury.replay(roles, afresh=False, timed=pipeline.timed)
+            pipeline.replay(afresh=False)
         elif roles != jury.aggregator.roles:
             jury.aggregator.seat(roles)
 

@@ -15,6 +15,12 @@ def amend(pipeline: Pipeline, batch: Batch, labels: dict[int, float]) -> None:
     facts["raw"][slots] = [labels[key] for key in kept_keys]
     facts["y"][slots] = pipeline.target.within(facts["raw"][slots])
     facts["change"][slots] = facts["y"][slots] - pipeline.offset(history.x[slots])
+    for entry in pipeline.jury.ledger:
+        numbers = np.arange(entry.first, entry.first + len(entry.fresh.y))
+        kept = numbers >= history.rows - len(history)
+        for votes in (entry.fresh, entry.late):
+            if votes:
+                votes.y[kept] = facts["y"][history.slots(numbers[kept])]
     if not pipeline.classes or not labels:
         return
     # A row that has left the history may still be a rare example. It counts as older than any there.

@@ -51,22 +51,30 @@ class Jury:
             )
         return self.weights(votes)[:, 0]
 
-    def replay(self, roles: tuple[str, ...], *, afresh: bool, timed: bool) -> None:
-        """Train on the ledger. An aggregator that has seen no more than that starts again too."""
+    def replay(
+        self, roles: tuple[str, ...], *, afresh: bool, timed: bool
+    ) -> list[tuple[Array, Votes, Array]]:
+        """Train on the ledger. An aggregator that has seen no more than that starts again too.
+
+        Returns the row numbers, votes and results: fresh ones, and then late ones if there are any.
+        """
         self.ledger.align(roles, self._layout.width, self._layout.outputs)
-        whole = not self.ledger.first
-        if afresh or whole:
+        first = self.ledger.first
+        if afresh or not first:
             self.aggregator = AGGREGATORS.build(self.spec, self._setup)
         self.aggregator.seat(roles)
-        entries = list(self.ledger)
-        if not entries or not roles:
-            return
-        votes = join([entry.fresh for entry in entries])
-        if whole and not timed:  # such rows may be sorted by class
-            votes = votes.take(np.random.default_rng(0).permutation(len(votes.y)))
-        self.learn(votes)
-        if late := [block.late for block in self.ledger.blocks if block.late]:
-            self.learn_late(join(late))
+        if first is None or not roles:
+            return []
+        votes = join([entry.fresh for entry in self.ledger])
+        order = np.arange(len(votes.y))
+        if not first and not timed:  # such rows may be sorted by class
+            order = np.random.default_rng(0).permutation(order)
+            votes = votes.take(order)
+        passes = [(first + order, votes, self.learn(votes))]
+        if blocks := [block for block in self.ledger.blocks if block.late]:
+            late = join([block.late for block in blocks if block.late])
+            passes.append((blocks[0].first + np.arange(len(late.y)), late, self.learn_late(late)))
+        return passes
 
     def _outward(self, votes: Votes) -> Votes:
         target = self._target

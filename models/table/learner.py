@@ -19,10 +19,8 @@ from driftline.models.table.coach import Coach
 from driftline.models.table.corrections import amend
 from driftline.models.table.encoder import Batch, Encoder
 from driftline.models.table.held import HeldRows
-from driftline.models.table.ledger import join
 from driftline.models.table.pipeline import Pipeline
 from driftline.models.table.served import Said
-from driftline.models.table.uncertainty import Uncertainty
 
 ANSWER_CELLS = 8192  # rows times classes that are answered at once, to stay in the processor's cache
 RELIED_SHARE = 0.1
@@ -80,19 +78,6 @@ class TableLearner:
         pipeline.must_restart = False
         self.reseat(seats)
 
-    def recalibrate(self) -> None:
-        """Take intervals from the ledger alone: remembered rows were answered by no member."""
-        pipeline = self._pipeline
-        entries = list(pipeline.jury.ledger)
-        if entries and pipeline.panel.seats and not pipeline.classes:
-            layout, roles = pipeline.layout, pipeline.panel.roles
-            votes = join([entry.aligned(roles, layout.width, 1).fresh for entry in entries])
-            where = votes.near, np.zeros(len(votes.y)), np.zeros(len(votes.y), np.int64)
-            pipeline.uncertainty = Uncertainty()
-            pipeline.uncertainty.observe(
-                votes.answers, pipeline.jury.combine(votes), votes.y, where, lead=True
-            )
-
     def predict(self, query: Query) -> Predictions:
         if query.rows is None:
             raise InvalidInput("Only a forecast takes a horizon. Send rows, each with its x.")
@@ -141,7 +126,7 @@ class TableLearner:
         pipeline.settings = settings
         if settings.aggregator and settings.aggregator != jury.spec:
             jury.spec = settings.aggregator
-            jury.replay(pipeline.panel.roles, afresh=True, timed=pipeline.timed)
+            pipeline.replay(afresh=True)
 
     def adapt(self) -> None:
         self._pipeline.panel.each(lambda member: member.adapt())
@@ -265,7 +250,7 @@ class TableLearner:
         for level in query.levels:
             where = votes.near, said.gap, batch.series
             bounds = pipeline.uncertainty.bounds(votes.answers, said.result, where, level)
-            predictions.intervals[level] = target.outward(bounds)
+            predictions.intervals[level] = target.outward(target.floored(bounds))
         if query.explain:
             points = target.outward(votes.answers[:, :, 0])
             if pipeline.classes:

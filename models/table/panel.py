@@ -167,11 +167,11 @@ class Panel:
         """(rows, outputs) what the members without lags say together. Lags are measured against it."""
         return _blend(answers, self._shares, fallback, self._classes)
 
-    def score(self, answers: Array, truth: Array, near: Array, excused: bool) -> Array:
-        """The share of members that gave a wrong class. With `excused`, abstaining is no fault."""
+    def score(self, answers: Array, truth: Array, near: Array, excused: Array) -> Array:
+        """The share of members that gave a wrong class. In an `excused` row, abstaining is no fault."""
         asked = self._far_sighted | near
-        if excused:
-            asked &= ~np.isnan(answers[:, :, 0])
+        if excused.any():
+            asked &= ~(np.isnan(answers[:, :, 0]) & excused)
         return _score(answers, truth, asked, self._classes, self._records)
 
     def errors(self) -> list[float | None]:

@@ -91,7 +91,7 @@ class Pipeline:
         said = self._said(asked, self.jury.learn(votes) if panel.seats else None)
         if then:
             said.result[was_served], said.point[was_served] = then.result[was_served], then.point[was_served]
-        wrong = panel.score(target.outward(votes.answers), batch.y, votes.near, not self.layout.in_order)
+        wrong = panel.score(target.outward(votes.answers), batch.y, votes.near, was_served | (not self.layout.in_order))
         if self.classes:
             # An aggregator can hide a reversed concept within a few rows, so the members count too.
             anomaly, surprise = None, (np.abs(np.sign(said.point - y)) + wrong) / 2
@@ -113,6 +113,17 @@ class Pipeline:
         if history.rows.bit_count() == 1 or history.rows % SURVEY_ROWS == 0:
             self._survey()
         return said, anomaly, surprise
+
+    def replay(self, *, afresh: bool) -> None:
+        """The members or the aggregator have changed: weigh them, and size intervals, from the ledger."""
+        passes = self.jury.replay(self.panel.roles, afresh=afresh, timed=self.timed)
+        if self.classes or not passes or np.isnan(passes[0][2]).all():
+            return
+        self.uncertainty = Uncertainty()
+        for turn, (numbers, votes, result) in enumerate(passes):
+            gaps = numbers % BLOCK + 1.0  # about how stale the late votes were
+            where = votes.near, gaps, self.history.facts["series"][self.history.slots(numbers)]
+            self.uncertainty.observe(votes.answers, result, votes.y, where, lead=not turn)
 
     def offset(self, x: Array) -> Array:
         """What members with recent inputs leave out of a number: they learn its change from the last."""
@@ -182,6 +193,7 @@ class Pipeline:
         if self.classes:
             point = decide(result, self._encoder.labels, self.settings)
         else:
+            result = self.target.floored(result)
             point = self.target.outward(result[:, 0]).copy()
         if len(silent):
             point[silent] = baseline[silent]

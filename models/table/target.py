@@ -33,6 +33,7 @@ class Target:
         self._classes, self._may_root = classes, may_root
         self._bounds = np.array([np.inf, -np.inf, 0.0])
         self._settled = -np.inf, np.inf
+        self._counts = True
 
     def inward(self, y: Array) -> Array:
         return np.sign(y) * np.sqrt(np.abs(y)) if self.root else y
@@ -40,8 +41,12 @@ class Target:
     def outward(self, y: Array) -> Array:
         return y * np.abs(y) if self.root else y
 
+    def floored(self, y: Array) -> Array:
+        """Labels that were found to be counts get no negative answer or bound."""
+        return np.maximum(y, 0) if self.root and self._counts else y
+
     def learn(self, y: Array) -> Array:
-        return y if self._classes else _tame(self.inward(y), self._bounds)
+        return y.copy() if self._classes else _tame(self.inward(y), self._bounds)
 
     def within(self, y: Array) -> Array:
         """Like `learn`, but by the range as it was last settled, which does not move."""
@@ -49,6 +54,7 @@ class Target:
 
     def settle(self) -> None:
         low, high, _ = self._bounds.tolist()
+        self._counts = low >= 0
         if high > low:
             self._settled = 2 * low - high, 2 * high - low
             self.believable = low - 1000 * (high - low), high + 1000 * (high - low)

@@ -48,7 +48,14 @@ class Training:
         return Fitted(
             model,
             len(self.table),
-            Trained(self.since, self.table.columns, self.table.outputs, self.successor, self.trial_numbers, answers),
+            Trained(
+                self.since,
+                self.table.columns,
+                self.table.outputs,
+                self.successor,
+                self.trial_numbers,
+                answers,
+            ),
         )
 
     def _fit(self, table: Table) -> Member:
