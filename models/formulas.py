@@ -64,3 +64,19 @@ def smoothed(mean: float, value: float, count: float, rate: float) -> float:
 def smoothed_size(mean: float, size: float, count: float, rate: float) -> float:
     """`smoothed` for the size of errors, where one wild value counts for ten usual ones at most."""
     return smoothed(mean, min(size, 10 * mean) if count > 10 and mean > 0 else size, count, rate)
+
+
+@kernel
+def track_size(record: Array, size: float, rate: float) -> None:
+    """`smoothed_size` in a record of count, mean and last size. Two wild values in a row are believed."""
+    record[0] += 1
+    twice = smoothed(record[1], min(size, record[2]), record[0], rate)
+    record[1], record[2] = max(smoothed_size(record[1], size, record[0], rate), twice), size
+
+
+@kernel
+def has_jumped(record: Array) -> bool:
+    """Whether a `track_size` mean has just leapt past its long-run level, which is kept in `record[3]`."""
+    jumped = record[0] > 50 and record[1] > 5 * record[3]
+    record[3] = record[1] if jumped else min(smoothed(record[3], record[1], record[0], 0.001), 3 * record[1])
+    return jumped

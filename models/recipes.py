@@ -14,7 +14,15 @@ def _spec(kind: str, **params: Any) -> Spec:
 
 def _chunks(inputs: str) -> Spec:
     member = {"kind": "extra_trees", "params": {"trees": 3, "leaf_decay": 0.7, "inputs": inputs}}
-    return _spec("add_per_chunk", member=member, chunk_size=512, last=1500, max_members=4, early=True)
+    return _spec(
+        "add_per_chunk",
+        member=member,
+        chunk_size=512,
+        last=1500,
+        max_members=4,
+        early=True,
+        follow_drift=True,
+    )
 
 
 _TABLES: dict[str, Any] = {

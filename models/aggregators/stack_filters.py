@@ -9,13 +9,14 @@ from typing import NamedTuple
 import numpy as np
 
 from driftline.models.arrays import Array, kernel
-from driftline.models.formulas import dot, kalman_gain, smoothed, smoothed_size, softmax
+from driftline.models.formulas import dot, has_jumped, kalman_gain, smoothed, softmax, track_size
 
 LOSS_RATE = 0.004
 SHARPNESS = 4
 SURENESS = 1.2  # members that agree are together surer than each
 FLOOR = 0.07  # added to a probability before its logarithm, so that no member has a veto
-ROWS, SCALE, RUN, RUN_LABEL, RUN_SURPRISE, TOTALS = range(6)
+ROWS, SCALE = 0, 1  # for numbers, the totals are a record of `track_size`
+RUN, RUN_LABEL, RUN_SURPRISE, TOTALS = 1, 2, 3, 4
 
 
 class Filter(NamedTuple):
@@ -57,7 +58,7 @@ def stack_numbers(
     out: Array,
 ) -> None:
     """Answer the `chosen` rows into `out`, each before it is learned if there is a `y`."""
-    members, totals = len(answers), state.totals
+    members, totals, losses = len(answers), state.totals, state.losses
     inputs, gain, shares = np.zeros(len(state.weights)), np.empty(len(state.weights)), np.empty(members)
     for row in range(len(out)):
         if not chosen[row] or not blend_shares(state.losses, answers, row, shares):
@@ -76,12 +77,14 @@ def stack_numbers(
             continue
         for member in range(members):
             if not np.isnan(answers[member, row, 0]):
-                loss = state.losses[member]
-                loss[0] += 1
-                loss[1] = smoothed_size(loss[1], abs(y[row] - answers[member, row, 0]), loss[0], LOSS_RATE)
+                miss = abs(y[row] - answers[member, row, 0])
+                losses[member, 0] += 1
+                losses[member, 1] = smoothed(losses[member, 1], miss, losses[member, 0], LOSS_RATE)
         error, largest = y[row] - out[row, 0], 0.0
-        totals[ROWS] += 1
-        totals[SCALE] = smoothed_size(totals[SCALE], abs(error), totals[ROWS], 0.005)
+        track_size(totals, abs(error), 0.005)
+        if has_jumped(totals):  # the weights were sure for errors far smaller than these
+            for at in range(len(inputs)):
+                state.covariance[at, at] += 0.05
         for at in range(len(inputs)):
             largest = max(largest, abs(inputs[at]))
         scale = max(totals[SCALE], largest * 1e-3)

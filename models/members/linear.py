@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from driftline.models.arrays import Array, grown, kernel
-from driftline.models.formulas import dot, kalman_gain, smoothed_size, softmax
+from driftline.models.formulas import dot, has_jumped, kalman_gain, softmax, track_size
 from driftline.models.members.base import Member, MemberParams, Table
 from driftline.models.members.scaling import Scaler, centre_and_spread, most_related, scale_rows
 
@@ -27,7 +27,7 @@ def _filter(
 ) -> Array:
     """Answer each row, then learn it if there is a `y`.
 
-    state: coefficients (outputs, inputs + 1), their covariance, and for numbers the count and size of errors.
+    state: coefficients (outputs, inputs + 1), their covariance, and for numbers the size of errors.
     """
     coefficients, covariance, errors = state
     answers = np.empty((len(x), len(coefficients)))
@@ -45,8 +45,10 @@ def _filter(
             continue
         if len(errors):
             error = y[row] - answers[row, 0]
-            errors[0] += 1
-            errors[1] = smoothed_size(errors[1], abs(error), errors[0], 0.02)
+            track_size(errors, abs(error), 0.02)
+            if has_jumped(errors) and noise > 0:
+                for at in range(len(z)):
+                    covariance[at, at] += 1
             # Large errors count less, which makes this a fit of the median rather than the mean.
             precision = weight[row] * (errors[1] / abs(error) if abs(error) > errors[1] > 0 else 1.0)
             kalman_gain(covariance, z, precision, noise, gain)
@@ -90,7 +92,7 @@ class Linear(Member):
         coefficients, covariance = np.zeros((table.outputs, size)), np.eye(size) / (self.params.l2 * factor)
         if not classes:
             coefficients[0, -1] = centre_and_spread(table.y)[0]
-        self._state = coefficients, covariance, np.zeros(0 if classes else 2)
+        self._state = coefficients, covariance, np.zeros(0 if classes else 4)
         self._noise = self.params.drift * factor
         if table.in_order:
             self._run(table, self._noise)

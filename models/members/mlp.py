@@ -1,6 +1,7 @@
 """A small neural network, fitted once or kept in training on replayed rows."""
 
 import math
+import sys
 from itertools import pairwise
 from typing import Annotated, Self
 
@@ -18,14 +19,12 @@ MAX_INPUTS = 512
 RECENT = [1000]
 EAGER = [4000, 4]
 MAX_STEPS = 20_000
-REPLAYED_ROWS = 16_000
 LATEST_ROWS = 1000  # a quarter of each replayed batch comes from these
 
 
 @kernel
-def _draw(draws: Array, rows: int, size: int, evenly: bool, latest: int) -> Array:
+def _draw(draws: Array, rows: int, size: int, reach: int, evenly: bool, latest: int) -> Array:
     """Turn uniform draws (steps, BATCH) into places in a ring, biased to its latest rows unless `evenly`."""
-    reach = min(rows, size) if evenly else min(rows, size, REPLAYED_ROWS)
     places = np.empty(draws.shape, np.int64)
     for step in range(len(draws)):
         for at in range(BATCH):
@@ -49,6 +48,10 @@ class MlpParams(MemberParams):
     """It answers with a running average of its weights, which moves this much at each step."""
     replay: int = Field(0, ge=0, le=64)
     """Above 0, it stays in training, on this many recency-biased rows of history for each new row."""
+    memory: int = Field(16_000, ge=64, le=2_000_000)
+    """How far back it replays, in rows."""
+    follow_drift: bool = False
+    """After drift, replay no rows from before it."""
 
 
 class Mlp(Member):
@@ -83,7 +86,7 @@ class Mlp(Member):
         centre, spread = centre_and_spread(table.y)
         self._unit = np.array([] if self.setup.task == "classification" else [centre, spread or 1e-300])
         self._sizes = np.array([len(self._scaler), *self.params.hidden, table.outputs])
-        self._steps = 0
+        self._steps, self._since_drift = 0, sys.maxsize
 
     def take_over(self, old: Self) -> None:
         """Weights carry over input by input, and a new input starts at zero."""
@@ -92,7 +95,7 @@ class Mlp(Member):
         places = self._scaler.places_in(old._scaler)
         first[:, :-1], first[:, -1] = before[:, places] * (places >= 0)[:, None], before[:, -1]
         self._pack([first, *rest[:-1], grown(rest[-1], self._sizes[-1], axis=2)])
-        self._steps, self._rng = old._steps, old._rng
+        self._steps, self._rng, self._since_drift = old._steps, old._rng, old._since_drift
 
     def predict(self, table: Table) -> Array:
         scaler = self._scaler
@@ -103,9 +106,15 @@ class Mlp(Member):
             *layers, last = self._layers()
             self._sizes = np.array([*self._sizes[:-1], history.outputs])
             self._pack([*layers, grown(last, history.outputs, axis=2)])
-        eagerness = min(max(EAGER[0] / rows, 1), EAGER[1])
+        eagerness = min(max(EAGER[0] / min(rows, self._since_drift), 1), EAGER[1])
+        self._since_drift += BLOCK
+        reach = min(len(history), self.params.memory, self._since_drift) if history.in_order else len(history)
         draws = self._rng.random((math.ceil(BLOCK * self.params.replay * eagerness / BATCH), BATCH))
-        self._train(history, _draw(draws, rows, len(history), not history.in_order, RECENT[0]))
+        self._train(history, _draw(draws, rows, len(history), reach, not history.in_order, RECENT[0]))
+
+    def adapt(self) -> None:
+        if self.params.follow_drift:
+            self._since_drift = BLOCK // 2
 
     def _train(self, table: Table, batches: Array) -> None:
         params, scaler = self.params, self._scaler

@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Literal
 from pydantic import Field
 
 from driftline.models.arrays import Array
-from driftline.models.kinds import Params, Setup, Spec
-from driftline.models.policies.base import Policy
+from driftline.models.kinds import Params, Setup, Spec, Task
+from driftline.models.learner import BLOCK
+from driftline.models.policies.base import NEVER, Policy
 from driftline.models.policies.pace import Pace
 from driftline.models.spans import Length, Span
 
@@ -27,6 +28,13 @@ class AddPerChunkParams(Params):
     """Train on this much of the latest history instead of on the chunk alone."""
     early: bool = False
     """Until the first chunk is full, keep one member, replaced each time that the history doubles."""
+    follow_drift: bool = False
+    """After drift, add two members soon, and train none on rows from before it. Needs `last` in rows."""
+
+    def fault(self, task: Task) -> str | None:
+        if self.follow_drift and not isinstance(self.last, int):
+            return "follow_drift needs last, as a number of rows"
+        return None
 
 
 class AddPerChunk(Policy):
@@ -43,6 +51,7 @@ class AddPerChunk(Policy):
         super().__init__(params, setup)
         self._pace = Pace(params.chunk_size)
         self._early = params.early
+        self._since = -NEVER  # the row at which the latest drift is taken to have begun
 
     @property
     def max_members(self) -> int:
@@ -60,11 +69,16 @@ class AddPerChunk(Policy):
         room = self._pace.room(rows, times)
         return min(room, (1 << rows.bit_length()) - rows) if self._early else room
 
+    def on_drift(self, members: "Membership") -> None:
+        if self.params.follow_drift:
+            self._since = members.rows - BLOCK
+
     def after(self, members: "Membership", times: Array | None) -> None:
+        last, fresh = self.params.last, members.rows - self._since
+        latest = Span(last=min(last, fresh) if isinstance(last, int) else last)
         if closed := self._pace.closed(members.rows, times):
             span, size = closed
             self._early = False
-            span = Span(last=self.params.last) if self.params.last else span
-            members.recruit(self, self.params.member, span, delay=size // 8)
-        elif self._early and members.rows.bit_count() == 1:
-            members.recruit(self, self.params.member, Span(last=self.params.last), delay=0)
+            members.recruit(self, self.params.member, latest if last else span, delay=size // 8)
+        elif (self._early and members.rows.bit_count() == 1) or fresh in (2 * BLOCK, 4 * BLOCK):
+            members.recruit(self, self.params.member, latest, delay=0)

@@ -7,12 +7,12 @@ import numpy as np
 
 from driftline.models.arrays import Array, kernel
 from driftline.models.fits import describe
-from driftline.models.formulas import smoothed, smoothed_size
+from driftline.models.formulas import smoothed, track_size
 from driftline.models.members.base import Member, Table
 from driftline.models.roster import Seat
 
 ERROR_RATE = 0.002
-ROWS, ERROR, ASKED, REFUSED = range(4)
+ROWS, ERROR, LAST_ERROR, ASKED, REFUSED, FIELDS = range(6)
 
 
 @kernel
@@ -43,16 +43,15 @@ def _score(answers: Array, truth: Array, asked: Array, classes: bool, records: A
             if np.isnan(answers[member, row, 0]):
                 record[REFUSED] += 1
                 continue
-            record[ROWS] += 1
             if classes:
+                record[ROWS] += 1
                 best = 0
                 for output in range(1, answers.shape[2]):
                     best = output if answers[member, row, output] > answers[member, row, best] else best
                 wrong[row] += (best != truth[row]) / len(answers)
                 record[ERROR] = smoothed(record[ERROR], 1.0 * (best != truth[row]), record[ROWS], ERROR_RATE)
             else:
-                miss = abs(answers[member, row, 0] - truth[row])
-                record[ERROR] = smoothed_size(record[ERROR], miss, record[ROWS], ERROR_RATE)
+                track_size(record, abs(answers[member, row, 0] - truth[row]), ERROR_RATE)
     return wrong
 
 
@@ -100,7 +99,7 @@ class Panel:
         self.delayed: list[int] = []
         self._classes = classes
         self._credits: dict[str, Array] = {}
-        self._records = np.zeros((0, 4))
+        self._records = np.zeros((0, FIELDS))
         self._shares = np.zeros(0)
         self._frozen: dict[str, Member | None] = {}
         self.reseat([])
@@ -109,7 +108,9 @@ class Panel:
         records = {
             seat.id: record for seat, record in zip(self.seats, self._records, strict=True)
         } | self._credits
-        self._records = np.array([records.get(seat.id, np.zeros(4)) for seat in seats]).reshape(-1, 4)
+        self._records = np.array([records.get(seat.id, np.zeros(FIELDS)) for seat in seats]).reshape(
+            -1, FIELDS
+        )
         self.seats, self.roles, self._credits = seats, tuple(seat.role for seat in seats), {}
         inputs = [seat.model.inputs for seat in seats]
         self.plain = [at for at, name in enumerate(inputs) if name == "features"]
@@ -131,7 +132,7 @@ class Panel:
 
     def credit(self, seat: Seat, answers: Array, truth: Array) -> None:
         """Start a member's error from these out-of-sample answers."""
-        record = np.zeros((1, 4))
+        record = np.zeros((1, FIELDS))
         _score(answers[None], truth, np.ones((1, len(truth)), bool), self._classes, record)
         record[0, ASKED:] = 0
         self._credits[seat.id] = record[0]
@@ -185,7 +186,7 @@ class Panel:
                 self.failures[seat.id] = describe(error)
 
     def close_block(self, freeze: bool) -> None:
-        for seat, (_, _, asked, refused) in zip(self.seats, self._records.tolist(), strict=True):
+        for seat, (*_, asked, refused) in zip(self.seats, self._records.tolist(), strict=True):
             if refused >= 32 and refused > 0.75 * asked:
                 self.failures.setdefault(seat.id, "Its answers were missing, not finite or far out of range.")
         self._records[:, ASKED:] = 0

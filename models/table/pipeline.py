@@ -91,7 +91,9 @@ class Pipeline:
         said = self._said(asked, self.jury.learn(votes) if panel.seats else None)
         if then:
             said.result[was_served], said.point[was_served] = then.result[was_served], then.point[was_served]
-        wrong = panel.score(target.outward(votes.answers), batch.y, votes.near, was_served | (not self.layout.in_order))
+        wrong = panel.score(
+            target.outward(votes.answers), batch.y, votes.near, was_served | (not self.layout.in_order)
+        )
         if self.classes:
             # An aggregator can hide a reversed concept within a few rows, so the members count too.
             anomaly, surprise = None, (np.abs(np.sign(said.point - y)) + wrong) / 2

@@ -4,7 +4,7 @@ import numpy as np
 
 from driftline.models import conformal
 from driftline.models.arrays import Array, grown, kernel
-from driftline.models.formulas import smoothed_size
+from driftline.models.formulas import track_size
 
 REACHES = 5  # near rows; then far ones by gap: up to 4, 16, 64 steps, and beyond
 MEMORY = 1000.0
@@ -36,7 +36,7 @@ def _spread(answers: Array, row: int, result: float) -> float:
 @kernel
 def _scale(reach: int, spread: float, series: int, sizes: Array, factors: Array) -> float:
     """The error to expect: the usual one at this reach, by the series' lately, and by the members' dissent."""
-    usual, usual_spread = sizes[reach, 1], sizes[reach, 2]
+    usual, usual_spread = sizes[reach, 1], sizes[reach, 4]
     factor = factors[series, 1] if series < len(factors) and factors[series, 0] else 1.0
     dissent = 0.6 + 0.4 * min(spread / usual_spread, 10.0) if usual_spread > 0 else 1.0
     return usual * factor * dissent
@@ -62,12 +62,11 @@ def _observe(
         if usual > 0:
             surprise[row] = abs(error) / (abs(error) + 2 * usual)
             if lead:
-                factors[code, 0] += 1
-                before = factors[code, 1] if factors[code, 0] > 1 else 1.0
-                factors[code, 1] = smoothed_size(before, abs(error) / usual, factors[code, 0] + 1, 0.02)
-        sizes[own, 0] += 1
-        sizes[own, 1] = smoothed_size(sizes[own, 1], abs(error), sizes[own, 0], 0.002)
-        sizes[own, 2] = smoothed_size(sizes[own, 2], spread, sizes[own, 0], 0.002)
+                if not factors[code, 0]:
+                    factors[code] = 1
+                track_size(factors[code], abs(error) / usual, 0.02)
+        track_size(sizes[own], abs(error), 0.002)
+        track_size(sizes[own, 3:], spread, 0.002)
     return anomaly, surprise
 
 
@@ -94,8 +93,8 @@ class Uncertainty:
     """`where` is always the rows' nearness, gaps in steps and series."""
 
     def __init__(self) -> None:
-        # For each reach: rows, usual error and usual spread. For each series: rows and error over the usual.
-        self._state: Three = np.zeros((REACHES, 3)), np.zeros((1, 2)), np.zeros((2, conformal.CELLS))
+        # Records of `track_size`. For each reach: error and spread. For each series: error over the usual.
+        self._state: Three = np.zeros((REACHES, 6)), np.zeros((1, 3)), np.zeros((2, conformal.CELLS))
 
     def observe(
         self, answers: Array, result: Array, y: Array, where: Three, *, lead: bool
