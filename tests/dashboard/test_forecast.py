@@ -54,6 +54,12 @@ def test_a_dropped_file_becomes_a_forecast(visit, service, name):
     expect(card(page, "Forecast")).to_contain_text(re.compile(r"The next \d+ steps\."))
     expect(page.get_by_label("Series", exact=True)).to_be_hidden()
 
+    dialog = drop(page, "days.csv", "Day\n2026-04-03\n2026-03-31\n")
+    saved = downloaded(page, dialog.get_by_role("button", name="Get predictions"))
+    expected = service.predict(name, [{"ts": "2026-04-03"}, {"ts": "2026-03-31"}])
+    assert [row["Day"] for row in saved] == ["2026-04-03", "2026-03-31"]
+    assert [float(row["prediction"]) for row in saved] == [step["y"] for step in expected]
+
     page.get_by_label("Steps ahead").fill("99999")
     page.keyboard.press("Enter")
     expect(card(page, "Forecast")).to_contain_text("above the limit of 10,000 steps")

@@ -4,8 +4,6 @@ import { askForKey, authorization } from "./key.js";
 
 export const ensemblePath = (name) => `admin/ensembles/${encodeURIComponent(name)}`;
 
-const PAGE = 10_000;
-
 /** Gives the reply's JSON, or throws an Error with the service's own sentence and its `status`. */
 export async function call(method, path, { query = {}, json, file } = {}) {
   const given = Object.entries(query).filter(([, value]) => value != null);
@@ -32,12 +30,17 @@ export async function call(method, path, { query = {}, json, file } = {}) {
 
 export const get = (path, query) => call("GET", path, { query });
 
-/** Every item of a paged list. */
-export async function getAll(path, list) {
-  const items = [];
-  for (;;) {
-    const page = await get(path, { offset: items.length, limit: PAGE });
-    items.push(...page[list]);
-    if (items.length >= page.total || !page[list].length) return items;
+/** The items of a paged list, a page at a time. */
+export async function* pages(path, list, limit) {
+  for (let offset = 0, total = 1; offset < total; offset += limit) {
+    const page = await get(path, { offset, limit });
+    total = page.total;
+    yield page[list];
   }
+}
+
+export async function allEnsembles() {
+  const ensembles = [];
+  for await (const page of pages("admin/ensembles", "ensembles", 10_000)) ensembles.push(...page);
+  return ensembles;
 }

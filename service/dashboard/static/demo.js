@@ -1,6 +1,6 @@
 // Streams generated, drifting rows into a new ensemble, as any client would.
 
-import { call, get, getAll } from "./api.js";
+import { allEnsembles, call, get } from "./api.js";
 import { dismiss, notify } from "./notices.js";
 
 const FIRST_ROWS = 1500;
@@ -32,7 +32,7 @@ export async function startDemo() {
 
 /** The demo's rows must never land in a user's ensemble. */
 async function freeName() {
-  const taken = new Set((await getAll("admin/ensembles", "ensembles")).map(({ name }) => name));
+  const taken = new Set((await allEnsembles()).map(({ name }) => name));
   let name = "demo";
   for (let serial = 2; taken.has(name); serial++) name = `demo-${serial}`;
   return name;

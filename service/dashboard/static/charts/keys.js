@@ -6,9 +6,12 @@ export function onKey(plot, event) {
   if (event.ctrlKey || event.metaKey || event.altKey) return;
   const positions = plot.data[0];
   const [first, last] = plot.series[0].idxs;
-  const at = plot.cursor.idx ?? last + 1;
+  const at = plot.cursor.idx ?? last;
   const stride = event.shiftKey ? 10 : 1;
-  const target = { ArrowLeft: at - stride, ArrowRight: at + stride, Home: first, End: last }[event.key];
+  // Several points may share a position, and a step must get past them all.
+  const before = positions.indexOf(positions[at]) - stride;
+  const after = positions.lastIndexOf(positions[at]) + stride;
+  const target = { ArrowLeft: before, ArrowRight: after, Home: first, End: last }[event.key];
   const factor = { "+": 0.5, "=": 0.5, "-": 2 }[event.key];
   if (target == null && !factor) return;
   event.preventDefault();

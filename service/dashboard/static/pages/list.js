@@ -1,6 +1,6 @@
 // All ensembles, narrowed by a search.
 
-import { getAll } from "../api.js";
+import { allEnsembles } from "../api.js";
 import { startDemo } from "../demo.js";
 import { button, fill, h } from "../dom.js";
 import { count, moment, whole } from "../format.js";
@@ -61,7 +61,7 @@ export function listPage() {
   }
 
   async function refresh() {
-    ensembles = await getAll("admin/ensembles", "ensembles");
+    ensembles = await allEnsembles();
     const empty = !ensembles.length;
     if (!body.firstChild || actions.hidden !== empty) {
       fill(title, empty ? "Welcome to driftline" : "Ensembles");

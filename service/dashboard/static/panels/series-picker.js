@@ -1,17 +1,19 @@
 // Picks one series among very many. Their names are fetched only when the user turns to the box,
 // and only the first few that match what is typed are ever in the page.
 
-import { get, getAll } from "../api.js";
+import { get, pages } from "../api.js";
 import { field, fill, h, newId } from "../dom.js";
 import { whole } from "../format.js";
 import { complain } from "../notices.js";
 import { refreshSoon } from "../poll.js";
 
 const SUGGESTED = 50;
+const PAGE = 500; // each comes with its scores, and the ensemble's predictions wait while those are listed
 
 export function seriesPicker(path) {
   let names = [];
   let chosen = null;
+  let total, fetched; // how many series there are, and were when their names were fetched
   const suggestions = h("datalist", { id: newId() });
   const input = h("input", { type: "search", list: suggestions.id, autocomplete: "off", oninput: typed });
   const element = h("div.inline", { hidden: true }, field("Series", input), suggestions);
@@ -24,34 +26,44 @@ export function seriesPicker(path) {
       found.slice(0, SUGGESTED).map((value) => h("option", { value })),
     );
     input.ariaInvalid = String(!found.length);
-    if (!found.includes(input.value)) return;
+    if (input.value === chosen || !found.includes(input.value)) return;
     chosen = input.value;
     refreshSoon();
   }
 
-  // A browser suggests only what matches the box's text, so the box is emptied while it has the focus.
-  input.onfocus = async () => {
-    input.value = "";
-    try {
-      names = (await getAll(`${path}/series`, "series")).map(({ series }) => series).filter(Boolean);
-      typed();
-    } catch (error) {
-      complain(error);
+  async function fetchNames() {
+    const found = (names = []);
+    fetched = total;
+    for await (const page of pages(`${path}/series`, "series", PAGE)) {
+      if (found !== names) return; // a later fetch has taken over
+      found.push(...page.map(({ series }) => series).filter(Boolean));
+      if (document.activeElement === input) typed();
     }
+  }
+
+  // A browser suggests only what matches the box's text, so the box is emptied while it has the focus.
+  input.onfocus = () => {
+    input.value = "";
+    if (fetched === total) return typed();
+    fetchNames().catch((error) => {
+      fetched = null;
+      complain(error);
+    });
   };
   input.onblur = () => (input.value = chosen ?? "");
 
   /** Until the user has picked one, it is the series of the latest row that the page first saw. */
   async function update(latest) {
-    const { total, series } = await get(`${path}/series`, { limit: 2 });
-    chosen ??= latest ?? series.find((each) => each.series)?.series ?? null;
+    const first = await get(`${path}/series`, { limit: 2 });
+    total = first.total;
+    chosen ??= latest ?? first.series.find((each) => each.series)?.series ?? null;
     element.hidden = chosen == null;
     input.placeholder = `Search ${whole(total)} series`;
     if (document.activeElement !== input) input.value = chosen ?? "";
   }
 
   function forget() {
-    chosen = null;
+    chosen = fetched = null;
     element.hidden = true;
   }
 
