@@ -94,11 +94,9 @@ def feed(rows: int) -> None:
         with path.open("rb") as file:
             large = LargeFile(file, FileOptions(), Path(folder))
         given = sum(map(len, large.frames(Reader(FileOptions(), None, learning=True), in_time_order=True)))
-        peak_mb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+        peak_mb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024  # Linux counts in KB
         size_mb, cpu_s = path.stat().st_size / 2**20, time.process_time() - start
-        print(
-            f"{given:,} rows, {size_mb:,.0f} MB: {cpu_s:.1f} s of CPU, peak memory {peak_mb:,.0f} MB (on Linux)"
-        )
+        print(f"{given:,} rows, {size_mb:,.0f} MB: {cpu_s:.1f} s of CPU, peak memory {peak_mb:,.0f} MB")
 
 
 def main() -> None:

@@ -98,7 +98,9 @@ def _explain(error: Exception) -> str | None:
     from driftline.models.errors import DriftlineError
 
     if isinstance(error, ValidationError):
-        return "; ".join(f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
+        fault = error.errors()[0]
+        where = ".".join(str(part) for part in fault["loc"] if not str(part).startswith("constrained-"))
+        return f"{where}: {fault['msg'].removeprefix('Value error, ')}."
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}."
     return str(error) if isinstance(error, DriftlineError | OSError) else None

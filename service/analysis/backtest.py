@@ -45,6 +45,10 @@ def backtest(
     With a `horizon`, that many steps are predicted before any of them is learned, from up to 400 origins.
     """
     rows, classes = study.rows, study.settings.task == "classification"
+    if study.settings.task == "forecast" and study.settings.label_delay:
+        raise InvalidInput(
+            "To a forecast, late labels mean a longer horizon: use `horizon=`, not `label_delay=`."
+        )
     truth = baselines.codes(rows.y) if classes else np.asarray(rows.y)
     known = _known(rows, horizon, study.settings.label_delay)
     origins = np.flatnonzero(np.diff(_known(rows, horizon, None), prepend=-1))

@@ -19,6 +19,7 @@ from driftline.models.calendar import DAY, local_times
 from driftline.models.columns import plain
 from driftline.models.predictions import Predictions
 from driftline.service.analysis.backtest import LAST_VALUE, TRAINED_ONCE, Backtest, by_period
+from driftline.service.analysis.steps import one_row_a_step
 from driftline.service.analysis.study import Study
 
 MOST_PANELS = 6
@@ -61,7 +62,7 @@ _STYLE: Any = {
 
 def plot_forecast(study: Study, said: Predictions, source: str, path: Path) -> None:
     """One series under its whole history, or the largest few of many."""
-    rows = study.rows
+    rows = one_row_a_step(study).rows
     past = np.array(rows.series or [None] * rows.size, object)
     ahead = np.array(said.series or [None] * len(said), object)
     sizes: Counter[Any] = Counter()
@@ -80,7 +81,7 @@ def plot_forecast(study: Study, said: Predictions, source: str, path: Path) -> N
                 figure.add_subplot(-(-len(shown) // across), across, at + 1) for at in range(len(shown))
             ]
         for axes, name in zip(panels, shown, strict=True):
-            times, values = _steps(study, past == name)
+            times, values = np.asarray(rows.ts)[past == name], np.asarray(rows.y)[past == name]
             future = np.flatnonzero(ahead == name)
             recent = slice(-max(4 * len(future), 60), None)
             axes.plot(*_line(study, times[recent], values[recent]), color=INK, linewidth=1.2, label="actual")
@@ -159,15 +160,6 @@ def _draw_latest(axes: Axes, study: Study, result: Backtest, times: Array) -> No
     )
     axes.set_title(title, pad=8)
     axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=2, borderaxespad=0)
-
-
-def _steps(study: Study, which: Array) -> tuple[Array, Array]:
-    """A series' values as the ensemble took them: one for each time."""
-    times, values = np.asarray(study.rows.ts)[which], np.asarray(study.rows.y)[which]
-    distinct, where, counts = np.unique(times, return_inverse=True, return_counts=True)
-    if study.settings.on_repeat in (None, "last"):
-        return distinct, values[counts.cumsum() - 1]
-    return distinct, np.bincount(where, values) / (counts if study.settings.on_repeat == "mean" else 1)
 
 
 def _line(study: Study, times: Array, values: Array) -> tuple[Array, Array]:

@@ -63,7 +63,9 @@ def run(args: argparse.Namespace) -> None:
     with terminal.progress_bars() as progress:
         progress("Loading", 0, None)
         from driftline.service.analysis.backtest import LAST_VALUE, backtest, by_period
+        from driftline.service.analysis.steps import one_row_a_step
 
+        study = one_row_a_step(study)
         result = backtest(study, recipes, args.horizon, args.warm_up, progress)
 
     scores: list[dict[str, Any]] = [

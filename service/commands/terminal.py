@@ -102,7 +102,7 @@ def progress_bars() -> Iterator["Progress"]:
             if stage not in stages:
                 for earlier in stages.values():
                     bars.update(earlier, visible=False)
-                stages[stage] = bars.add_task(stage)
+                stages[stage] = bars.add_task(stage, total=total)
             bars.update(stages[stage], completed=done, total=total)
 
         yield report

@@ -50,8 +50,8 @@ def read_iso(cells: pl.Series) -> pl.Series | None:
 def split_moments(cells: pl.Series) -> pl.DataFrame:
     """Each cell's `day` as text, and its `clock` and UTC `offset` in microseconds."""
     if cells.head(1).str.contains(_DAY_THEN_CLOCK).all() and cells.str.contains(_DAY_THEN_CLOCK).all():
-        day, clock = cells.str.splitn(" ", 2).struct.unnest()
-        return read_clocks(clock.alias("")).with_columns(day=day)
+        days, clocks = cells.str.splitn(" ", 2).struct.unnest()
+        return read_clocks(clocks.alias("")).with_columns(day=days)
     parts = _lowered(cells).str.replace(_WEEKDAY, "").str.extract_groups(_MOMENT).struct.unnest()
     clock = pl.when(pl.col("hour").is_null()).then(0).otherwise(_clock())
     return parts.select("day", clock=clock, offset=_offset())

@@ -32,7 +32,7 @@ def preview(
         reader.frame(table)
     except InvalidInput as error:
         problem = str(error)
-    roles = {}
+    roles: dict[str, list[str]] = {}
     for role, default in FileOptions.DEFAULTS.items():
         given = default if getattr(options, role) is None else getattr(options, role)
         found = [columns.find(given)] if columns.find(given) else map(columns.find, options.listed(role))

@@ -64,5 +64,5 @@ def mention_numbers(name: str, cells: pl.Series, notes: dict[str, None]) -> None
     """Text such as `12 kg`, or a quoted `1.5` in a typed file, is a category, which few would intend."""
     distinct = cells.head(200).unique(maintain_order=True).drop_nulls()
     if len(distinct) > 10 and 2 * distinct.str.contains(_MEASURE).sum() > len(distinct):
-        note = f"The column {quoted(name)} holds text such as {quoted(distinct[0])}, and was not read as numbers."
+        note = f"The column {quoted(name)} holds text such as {quoted(distinct[0])}, so not numbers."
         notes[note] = None

@@ -127,6 +127,19 @@ def test_a_backtest_of_a_forecast_over_a_horizon(run):
     assert 0.2 < errors["ensemble"] < 1 < errors["last value"]
 
 
+@pytest.mark.parametrize("horizon", [[], ["--horizon", 7]])
+def test_receipts_are_scored_as_daily_totals(run, horizon):
+    draw = np.random.default_rng(0)
+    days = DAYS[:70].repeat(np.tile(WEEK, 10))
+    times = days + pd.to_timedelta(draw.integers(8 * 60, 20 * 60, len(days)), unit="min")
+    pd.DataFrame({"at": times, "paid": 2.0}).to_csv("till.csv", index=False)
+    flags = ["till.csv", "--on-repeat", "sum", "--frequency", "1D", "--json"]
+    found = run("backtest", *flags, *horizon)
+    errors = {model["name"]: model["error"] for model in found["models"]}
+    assert found["scored"] == 56 and errors["ensemble"] < 4 < 15 < errors["last value"]
+    assert "--horizon" in run("backtest", *flags, "--label-delay", 3, status=1)
+
+
 def test_a_backtest_of_classes_as_a_table(run):
     a = np.random.default_rng(0).normal(size=400)
     pd.DataFrame({"a": a, "label": np.where(a > 0, "up", "down")}).to_csv("signs.csv", index=False)
