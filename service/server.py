@@ -3,7 +3,9 @@
 import logging
 import os
 import signal
+import socket
 import sys
+from tempfile import TemporaryDirectory
 
 import uvicorn
 from starlette.types import ASGIApp
@@ -25,7 +27,9 @@ def serve(config: Config) -> None:
     configure_logs(config)
     if config.workers > 1 and not config.database.startswith("postgres"):
         raise InvalidInput("More than one worker needs PostgreSQL, since one process owns a SQLite file.")
-    if not (is_loopback(config.host) or config.api_key or config.admin_key):
+    local = is_loopback(config.host)
+    _check_port(config)
+    if not (local or config.api_key or config.admin_key):
         os.environ[variable("admin_key")] = kept_key(config.key_file)
         log.warning(
             "This address is not loopback and no key is set, so requests need the admin key in the key file.",
@@ -36,8 +40,6 @@ def serve(config: Config) -> None:
     if config.workers == 1:
         _run(worker, config)
         return
-
-    from tempfile import TemporaryDirectory
 
     from driftline.service.store.database import Database
 
@@ -55,6 +57,18 @@ def worker() -> ASGIApp:
     configure_logs(config)
     sys.setswitchinterval(SWITCH_INTERVAL_S)
     return create_app(config)
+
+
+def _check_port(config: Config) -> None:
+    """uvicorn binds only once the app has started, which is late to learn that the port is taken."""
+    family = socket.AF_INET6 if ":" in config.host else socket.AF_INET
+    try:
+        socket.create_server((config.host, config.port), family=family).close()
+    except OSError as error:
+        cause = os.strerror(error.errno or 0)
+        raise InvalidInput(
+            f"Cannot listen on {config.url}: {cause}. Choose another --port or --host."
+        ) from None
 
 
 def _run(factory: object, config: Config) -> None:

@@ -61,8 +61,8 @@ class RowsBody(Row):
         if self.rows is None:
             if not inline:
                 raise InvalidInput(
-                    'The body has no rows. Send one as {"x": {...}, ...}, or several as {"rows": [...]}; '
-                    "or ask for a forecast with horizon."
+                    'The body has no rows. Send one as {"x": {...}, ...}, or several as {"rows": [...]}.'
+                    + (" For a forecast, send horizon." if hasattr(self, "horizon") else "")
                 )
             return rows_from([inline], limits)
         if inline:

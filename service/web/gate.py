@@ -63,18 +63,17 @@ class Gate:
         lean = self._lean.get(path) if scope["method"] == "POST" else None
         upload = Upload(self._budget, self._limits.body_bytes if lean else ADMIN_BODY_BYTES)
         try:
-            if lean or not is_public(path):
-                self._access.check(path, headers)
-                if not self._ready.is_set():
-                    await self._await_start()
-            body = await upload.receive(receive, headers)
-            if lean:
+            if not lean and is_public(path):
+                await self._api(scope, receive, noting_status)  # none of these reads a body
+            elif not lean:
+                body = await self._let_in(path, headers, upload, receive)
+                await self._api(scope, self._replaying(body, headers, receive), noting_status)
+            else:
+                body = await self._let_in(path, headers, upload, receive)
                 scope["app"], scope["received"] = self._api, Received(body, media_type(headers))
                 reply = await lean(Request(scope))
                 status = reply.status_code
                 await reply(scope, receive, send)
-            else:
-                await self._api(scope, self._replaying(body, headers, receive), noting_status)
         except Exception as error:
             if status:
                 raise
@@ -84,11 +83,17 @@ class Gate:
         _record(scope, path if lean else getattr(scope.get("route"), "path", "other"), status, began)
         return None
 
-    async def _await_start(self) -> None:
-        try:
-            await asyncio.wait_for(self._ready.wait(), START_WAIT_S)
-        except TimeoutError:
-            raise Unavailable("The service is still starting.") from None
+    async def _let_in(
+        self, path: str, headers: dict[bytes, bytes], upload: Upload, receive: Receive
+    ) -> bytes:
+        """Check access, wait for the start if need be, and only then take the body."""
+        self._access.check(path, headers)
+        if not self._ready.is_set():
+            try:
+                await asyncio.wait_for(self._ready.wait(), START_WAIT_S)
+            except TimeoutError:
+                raise Unavailable("The service is still starting.") from None
+        return await upload.receive(receive, headers)
 
     def _replaying(self, body: bytes, headers: dict[bytes, bytes], receive: Receive) -> Receive:
         """Hand FastAPI a body that is strict JSON. Its own parser lets NaN and broken text through."""

@@ -7,6 +7,7 @@ import socket
 import stat
 import subprocess
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import httpx
@@ -57,6 +58,7 @@ def guarded(tmp_path_factory, webhook):
         tmp_path_factory.mktemp("guarded"),
         *("--no-auto-create", f"--max-body-bytes={BODY_BYTES}", "--max-bodies=1", "--log-level=debug"),
         DRIFTLINE_MAX_ROWS="5000",
+        DRIFTLINE_MAX_QUEUED="1",
         DRIFTLINE_WEBHOOK=webhook[0],
         NO_PROXY="127.0.0.1",
         **{f"DRIFTLINE_{kind.upper()}_KEY": key for kind, key in KEYS.items()},
@@ -134,6 +136,16 @@ def test_a_large_body_is_turned_away_while_others_fill_the_memory(guarded, name)
     assert predict(BODY_BYTES // 2).status_code == 404
 
 
+def test_a_full_queue_turns_requests_away_and_takes_none_of_their_rows(guarded, name):
+    guarded.create(name, "regression", members=[{"kind": "linear"}])
+    body = {"ensemble": name, "rows": [{"x": {"a": at}, "y": at} for at in range(300)]}
+    with ThreadPoolExecutor(16) as pool:
+        replies = list(pool.map(lambda _: guarded.http.post("/observations", json=body), range(48)))
+    refused = [reply for reply in replies if not reply.is_success]
+    assert refused and all(problem(reply, 429) and reply.headers["Retry-After"] for reply in refused)
+    assert guarded.get(f"/admin/ensembles/{name}")["rows"] == 300 * (len(replies) - len(refused))
+
+
 def test_drift_reaches_the_webhook_and_prometheus(guarded, webhook, name):
     points = np.random.default_rng(0).normal(size=(3000, 2)).tolist()
     guarded.create(name, "classification")
@@ -162,14 +174,15 @@ def test_the_log_is_json_lines_that_hold_no_secret(guarded):
     ("flags", "words"),
     [
         (["--workers=2"], "needs PostgreSQL"),
+        (["--port={taken}"], "already in use"),
         (["--max-rows=many"], "--max-rows (DRIFTLINE_MAX_ROWS)"),
         ([f"--database=postgresql://me:secret@127.0.0.1:{free_port()}/none"], "127.0.0.1"),
     ],
-    ids=["workers", "limit", "database"],
+    ids=["workers", "port", "limit", "database"],
 )
-def test_a_start_that_cannot_work_says_why(tmp_path, flags, words):
+def test_a_start_that_cannot_work_says_why(service, tmp_path, flags, words):
     ended = subprocess.run(
-        [DRIFTLINE, "serve", *flags],
+        [DRIFTLINE, "serve", f"--port={free_port()}", *(flag.format(taken=service.port) for flag in flags)],
         cwd=tmp_path,
         env=clean_environment(),
         capture_output=True,
