@@ -20,6 +20,7 @@ from driftline.models.library.journal import Entry
 from driftline.models.library.scikit import ScikitEstimator
 from driftline.models.library.session import Session
 from driftline.models.library.specs import checked_length
+from driftline.models.predictions import Predictions
 from driftline.models.rows import Rows
 from driftline.models.schema import Schema
 from driftline.models.settings import Settings
@@ -60,13 +61,13 @@ class Ensemble(ScikitEstimator):
 
         A forecast, the default recipe and any other ensemble with policies learn them as a stream.
         """
-        loose = loose_rows(X, [], y=y, weight=sample_weight, ts=ts, series=series)
+        loose = self._labelled(X, y, [], weight=sample_weight, ts=ts, series=series)
         fresh = copy.copy(self)
         kept = Settings.model_fields["history"].default
         at_once = not self._session.live.settings.policies and self._params["task"] != "forecast"
         history = {"history": min(loose.size, 2_000_000)} if at_once and loose.size > kept else {}
         fresh._restart(self._session.journal.membership(), history)
-        rows = fresh._admit(loose)
+        rows, _ = fresh._session.admit(loose)
         if not rows.size:
             raise InvalidInput("No row has a y to learn from.")
         fresh._session.do(Entry("fit" if at_once else "learn", rows=rows))
@@ -78,12 +79,13 @@ class Ensemble(ScikitEstimator):
         self, X: Any = None, y: Any = None, sample_weight: Any = None, *, ts: Any = None, series: Any = None
     ) -> Array:
         """Go on with these rows, in order. Returns what it said about each just before learning it."""
-        loose = loose_rows(X, self._session.names, y=y, weight=sample_weight, ts=ts, series=series)
-        rows = self._admit(loose)
-        if not rows.size:
-            return np.empty(0)
-        said = self._session.do(Entry("learn", rows=rows)).predictions
-        return outputs.values(said, said.point)
+        session = self._session
+        loose = self._labelled(X, y, session.names, weight=sample_weight, ts=ts, series=series)
+        rows, counted = session.admit(loose)
+        point = np.full(loose.size, np.nan)
+        if rows.size:
+            point[counted] = session.do(Entry("learn", rows=rows)).predictions.point
+        return outputs.values(Predictions(point, session.live.learner.classes), point)
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
         """`learn`, as scikit-learn calls it. `classes` is not needed."""
@@ -100,7 +102,9 @@ class Ensemble(ScikitEstimator):
         series: Any = None,
     ) -> None:
         """`learn`, as river calls it."""
-        if y is not None and (rows := self._admit(one_row(x, y=y, weight=w, ts=ts, series=series))):
+        if y is not None and (
+            rows := self._session.admit(one_row(x, y=y, weight=w, ts=ts, series=series))[0]
+        ):
             self._session.do(Entry("learn", rows=rows))
 
     def add(self, member: Any, /, X: Any = None, y: Any = None, **options: Any) -> str:
@@ -189,19 +193,15 @@ class Ensemble(ScikitEstimator):
         if type(self) in (Ensemble, *_BY_TASK.values()):
             self.__class__ = _BY_TASK[self._params["task"]]
 
-    def _admit(self, loose: Rows) -> Rows:
-        session = self._session
-        if (
-            session.schema.task == "forecast"
-            and loose.ts is None
-            and loose.series is None
-            and not session.schema.dated
-        ):
-            last = session.live.membership.time
-            loose = replace(
-                loose, ts=np.arange(loose.size, dtype=np.float64) + (0 if last is None else last + 1)
-            )
-        return session.admit(loose)
+    def _labelled(self, X: Any, y: Any, names: list[str], **beside: Any) -> Rows:
+        """A forecast's values may come alone, and a pandas series brings its own dates."""
+        if self._params["task"] == "forecast":
+            if y is None and np.ndim(X) == 1:
+                X, y = None, X
+            index = getattr(y, "index", None)
+            if beside["ts"] is None and getattr(getattr(index, "dtype", None), "kind", "") == "M":
+                beside["ts"] = index
+        return loose_rows(X, names, y=y, **beside)
 
     def _with_own_rows(self, entry: Entry, X: Any, y: Any) -> Any:
         session = self._session
@@ -209,9 +209,10 @@ class Ensemble(ScikitEstimator):
             return session.do(entry)
         if entry.arguments["span"]:
             raise InvalidInput("Give a member its own X and y, or a part of the history, not both.")
+        session.tables()
         before = session.schema, list(session.names)
         try:
-            if not (rows := session.admit(loose_rows(X, session.names, y=y))):
+            if not (rows := session.admit(loose_rows(X, session.names, y=y))[0]):
                 raise InvalidInput("No row has a y to learn from.")
             return session.do(replace(entry, rows=rows))
         except InvalidInput:

@@ -22,7 +22,7 @@ class StreamingParams(MemberParams):
     """The accepted chance of choosing the wrong split."""
     max_depth: int = Field(20, ge=1, le=50)
     """The most splits from root to leaf."""
-    max_rows: int = Field(5000, ge=1, le=100_000)
+    max_rows: int = Field(2000, ge=1, le=100_000)
     """How many of the latest rows it starts from when it joins a running ensemble."""
 
 

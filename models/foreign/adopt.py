@@ -12,7 +12,7 @@ from driftline.models.arrays import Array
 from driftline.models.errors import InvalidInput
 from driftline.models.foreign.estimator import Estimator
 from driftline.models.foreign.river_estimator import RiverEstimator
-from driftline.models.kinds import Kind, Params, Setup
+from driftline.models.kinds import TABLE_TASKS, Kind, Params, Setup
 
 NEEDS = {
     "member": "the methods fit and predict, or learn_one and predict_one",
@@ -58,8 +58,13 @@ class Maker:
 
     def __call__(self, setup: Setup) -> Kind:
         source = self.source
-        if setup.task == "forecast":
-            setup = Setup("regression", setup.seed)
+        tasks = source.tasks if is_kind(source) else TABLE_TASKS
+        if self.noun == "member" and setup.task == "forecast" and "forecast" not in tasks:
+            setup = Setup("regression", setup.seed)  # it forecasts from lags
+        if setup.task not in tasks:
+            raise InvalidInput(
+                f"This {self.noun} serves {' and '.join(tasks)}, but the task is {setup.task}."
+            )
         if is_kind(source):
             return source(self.params, setup)
         if self.noun == "aggregator":

@@ -101,7 +101,11 @@ class Answering:
         roster = self._session.live.membership.roster
         if not roster.active():
             causes = [f"{seat.id} failed with {seat.failure}" for seat in roster if seat.failure]
-            raise Conflict(f"No member can answer: {'; '.join(causes) or 'add one, and call fit or learn'}.")
+            waiting = self._session.live.rows and self._session.live.settings.policies
+            advice = (
+                "the policies need more rows to make one" if waiting else "add one, and call fit or learn"
+            )
+            raise Conflict(f"No member can answer: {'; '.join(causes) or advice}.")
 
     def _ask(
         self, X: Any, ts: Any, series: Any, levels: tuple[float, ...] = (), explain: bool = False

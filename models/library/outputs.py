@@ -26,7 +26,7 @@ def values(predictions: Predictions, point: Array) -> Array:
     """Labels or numbers; None or NaN where there is no answer."""
     if predictions.classes is None:
         return point
-    if np.isnan(point).any():
+    if np.isnan(point).any() or not predictions.classes:
         return np.array(predictions.values(point), object)
     return label_array(predictions.classes)[point.astype(np.intp)]
 

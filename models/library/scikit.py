@@ -39,6 +39,12 @@ class ScikitEstimator(Answering):
             raise AttributeError("Only a trained classifier has classes_.")
         return outputs.label_array(classes)[outputs.class_order(classes)]
 
+    @property
+    def n_features_in_(self) -> int:
+        if not self._session.names:
+            raise AttributeError("Only an ensemble that has seen features has n_features_in_.")
+        return len(self._session.names)
+
     def __sklearn_clone__(self) -> Self:
         return copy.copy(self).set_params()
 

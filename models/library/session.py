@@ -2,13 +2,15 @@
 
 import copy
 from contextlib import suppress
+from dataclasses import replace
 from itertools import groupby
 from typing import Any
 
 import numpy as np
 
-from driftline.models import changes
+from driftline.models import changes, columns
 from driftline.models.aggregators.base import Aggregator
+from driftline.models.arrays import Array
 from driftline.models.errors import InvalidInput, NotFound
 from driftline.models.kinds import Setup
 from driftline.models.library.journal import Entry, Journal
@@ -39,22 +41,26 @@ class Session:
         self.journal = Journal(start)
         self._untried: list[str] = []  # members that were fitted with no held-out answers
 
-    def admit(self, loose: Rows) -> Rows:
-        """The rows that have a label, ready to be learned."""
+    def admit(self, loose: Rows) -> tuple[Rows, Array]:
+        """The rows that have a label and a weight, ready to be learned, and a mask of which those are."""
         if loose.y is None:
             raise InvalidInput("There is no y to learn from.")
-        schema, rows = self.schema.admit(loose, self.live.settings, LIMITS, learning=True)
-        assert rows.y is not None
-        known = (
-            rows.y == rows.y if isinstance(rows.y, np.ndarray) else np.array([y is not None for y in rows.y])
+        weightless = np.zeros(loose.size, bool)
+        if loose.weight is not None:
+            weight = columns.numbers(loose.weight, "weight")
+            weightless = weight == 0  # scikit-learn's way to leave a row out
+            loose = replace(loose, weight=weight + weightless)
+        self.schema, rows = self.schema.admit(
+            self._numbered(loose), self.live.settings, LIMITS, learning=True
         )
-        self.schema = schema
         if list(loose.x) != self.names:
             self.names[:] = dict.fromkeys([*self.names, *loose.x])
-        return rows if known.all() else rows.take(np.flatnonzero(known))
+        labelled = [y is not None for y in rows.y] if isinstance(rows.y, list) else rows.y == rows.y
+        counted = ~weightless & np.asarray(labelled, bool)
+        return rows if counted.all() else rows.take(np.flatnonzero(counted)), counted
 
     def question(self, loose: Rows) -> Rows:
-        return self.schema.admit(loose, self.live.settings, LIMITS, learning=False)[1]
+        return self.schema.admit(self._numbered(loose), self.live.settings, LIMITS, learning=False)[1]
 
     def do(self, entry: Entry) -> Any:
         """Act on an entry and record it. One that raises has changed nothing."""
@@ -79,13 +85,27 @@ class Session:
         twin.journal = Journal({})
         return twin
 
+    def tables(self) -> TableLearner:
+        if not isinstance(self.live.learner, TableLearner):
+            raise InvalidInput(
+                "A forecast's members share one history: choose a part with last, start or stop."
+            )
+        return self.live.learner
+
+    def _numbered(self, loose: Rows) -> Rows:
+        """The rows of a forecast that has no times are its next steps."""
+        if self.schema.task != "forecast" or self.schema.dated or loose.ts is not None or loose.series:
+            return loose
+        last = self.live.membership.time
+        return replace(loose, ts=np.arange(loose.size, dtype=np.float64) + (0 if last is None else last + 1))
+
     def _learn(self, rows: Rows) -> Any:
         self._untried = []
         return self.live.learn(rows)
 
     def _fit(self, rows: Rows) -> None:
         members = self.live.membership
-        self._tables().remember(_unsorted(rows))
+        self.tables().remember(_unsorted(rows))
         members.rows += rows.size
         # Held-out answers take several more fits, which are put off until something can use them.
         tried = self._aggregator_learns()
@@ -99,7 +119,7 @@ class Session:
     def _add(self, rows: Rows | None = None, *, member: Any, span: dict[str, Any] | None = None) -> str:
         spec, chosen = spec_of(member, "member", self.names), Span(**span or {})
         self.live.check(changes.AddMember(spec, chosen))
-        learner = self._tables() if rows else None
+        learner = self.tables() if rows else None
         seat = self.live.membership.declare(spec, chosen if span else None)
         if rows and learner:
             self._train_on(seat, learner, rows)
@@ -113,7 +133,7 @@ class Session:
         members.check_span(chosen)
         for seat in [members.roster[id] for id in ids]:
             if rows:
-                self._train_on(seat, self._tables(), rows)
+                self._train_on(seat, self.tables(), rows)
             else:
                 seat.span = None if seat.span == Span() else seat.span
                 members.train(seat, chosen if span else seat.span or chosen)
@@ -150,13 +170,6 @@ class Session:
             return True
         kind: Any = AGGREGATORS.find(spec.kind, self.schema.task)
         return kind.learn is not Aggregator.learn
-
-    def _tables(self) -> TableLearner:
-        if not isinstance(self.live.learner, TableLearner):
-            raise InvalidInput(
-                "A forecast's members share one history: choose a part with last, start or stop."
-            )
-        return self.live.learner
 
 
 def _unsorted(rows: Rows) -> Rows:

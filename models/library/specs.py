@@ -8,7 +8,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from driftline.models.errors import InvalidInput
 from driftline.models.foreign.adopt import Maker, is_kind
-from driftline.models.kinds import Spec
+from driftline.models.kinds import Setup, Spec
 from driftline.models.live import check_settings
 from driftline.models.settings import Settings
 from driftline.models.spans import Length
@@ -21,9 +21,14 @@ NESTED |= {"aggregator": "aggregator", "policies": "policy"}
 def settings_of(values: Mapping[str, Any], order: Sequence[str]) -> Settings:
     """Checked settings. Unlike the service's, they may start with no member."""
     try:
-        return check_settings(Settings.model_validate(_nested(values, order)), starting=False)
+        settings = check_settings(Settings.model_validate(_nested(values, order)), starting=False)
     except ValidationError as error:
         raise _refusal("the settings", error) from None
+    if settings.aggregator and settings.aggregator._make:
+        settings.aggregator._make(
+            Setup(settings.task, 0)
+        )  # raises if it cannot serve, while nothing has changed
+    return settings
 
 
 def spec_of(given: Any, noun: str, order: Sequence[str]) -> Spec:

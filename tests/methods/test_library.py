@@ -12,6 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from river import datasets, evaluate, metrics, preprocessing
 from sklearn.base import clone
 from sklearn.datasets import load_diabetes, load_iris
+from sklearn.linear_model import Ridge
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -157,6 +158,29 @@ def test_a_long_table_may_be_sorted_by_class():
     assert Ensemble("classification", ["tree", "linear", "random"]).fit(x, x // 1).score(x, x // 1) > 0.97
 
 
+def test_rows_with_no_label_or_weight_are_skipped_but_keep_their_place():
+    said = Ensemble("regression", ["last_value"]).learn([[0]] * 5, [1, None, 3, 4, 5], [1, 1, 0, 1, 1])
+    assert_array_equal(said, [np.nan, np.nan, np.nan, 1, 4])
+
+
+def test_it_forecasts_from_values_alone_or_from_a_frame_of_series(tmp_path):
+    hours = pd.date_range("2026-01-01", periods=246, freq="h")
+    load = pd.Series(50 + 10 * np.sin(2 * np.pi * np.arange(246) / 24), hours)
+    ensemble = Ensemble("forecast").fit(load[:240])
+    ensemble.add(Ridge())
+    ahead = ensemble.forecast(6, level=80)
+    assert ahead["ts"].dt.tz_localize(None).tolist() == hours[240:].tolist()
+    assert_allclose(ahead[["y", "lower_80", "upper_80"]].T, [load[240:]] * 3, atol=0.5)
+    assert ensemble.describe()[-1]["status"] == "active"
+    steps = evaluate.progressive_val_score([({}, y) for y in load], Ensemble("forecast"), metrics.MAE())
+    assert steps.get() < np.abs(np.diff(load)).mean() / 2
+    shops = pl.DataFrame(
+        {"at": np.tile(hours, 2), "shop": np.repeat(["a", "b"], 246), "y": np.r_[load, 2 * load]}
+    )
+    Ensemble("forecast").fit(shops, "y", ts="at", series="shop").save(tmp_path / "a")
+    assert_allclose(Ensemble.load(tmp_path / "a").forecast(1, series="b")["y"], 120, atol=1)
+
+
 def test_it_pickles_and_keeps_no_view_of_the_callers_array():
     x = X.copy()
     ensemble = Ensemble("classification", ["knn"]).fit(x, Y)
@@ -186,7 +210,7 @@ def test_the_journal_levels_off(monkeypatch):
         (lambda e: e.train(X, Y), "call fit"),
         (lambda e: e.fit(X, Y[:5]), "5 values of y, but 150"),
         (lambda e: e.fit(X), "no y"),
-        (lambda e: e.learn([[1, 2, "a", 4]], [0]), "'x2' is 'a', but must be a number"),
+        (lambda e: e.learn([[1, 2, "a", 4]], [0]), "'x2' is .*'a', but must be a number"),
         (lambda e: e.learn([[1, 2, np.inf, 4]], [0]), "not a finite number"),
         (lambda e: e.predict(X[0]), r"One row is \[row\]"),
         (lambda e: e.predict(X[:, :3]), "3 columns, but the ensemble knows 4"),

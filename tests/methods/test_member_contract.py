@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from numpy.testing import assert_allclose, assert_array_equal
 
+from driftline.models import Ensemble
 from driftline.models.arrays import grown
 from driftline.models.classic.parts import answer, question
 from driftline.models.registry import AGGREGATORS, MEMBERS, POLICIES
@@ -178,3 +179,20 @@ def test_any_small_table_gives_a_finite_answer(kind, task, x, data):
     y = data.draw(arrays(float, 12, elements=st.integers(0, 2)))
     table = table_of(x, y, 3 if task == "classification" else 1)
     ask(fit(kind, task, table), table)
+
+
+@pytest.mark.parametrize("task", ["classification", "regression", "forecast"])
+def test_every_kind_joins_a_timed_stream_and_goes_on_alike_after_a_restart(task):
+    table = problem("classification" if task == "classification" else "regression", 200)
+    x = [{"a": a, "b": b, "gappy": gappy, "kind": f"k{code}"} for a, b, gappy, code in table.x.tolist()]
+    hours = np.datetime64("2026-01-01T00") + np.arange(200)
+    ensemble = Ensemble(task, ["last_value"])
+    ensemble.learn(x[:120], table.y[:120], ts=hours[:120])
+    for kind in sorted({kind for kind, served in CASES if served == task.replace("forecast", "regression")}):
+        ensemble.add(kind, **SMALL.get(kind, {}))
+    restarted = pickle.loads(pickle.dumps(ensemble))
+    said = ensemble.learn(x[120:], table.y[120:], ts=hours[120:])
+    cuts = [slice(at, at + 27) for at in range(120, 200, 27)]
+    again = np.concatenate([restarted.learn(x[cut], table.y[cut], ts=hours[cut]) for cut in cuts])
+    assert_allclose(again, said, atol=1e-6)
+    assert [member for member in ensemble.describe() if member["status"] != "active"] == []

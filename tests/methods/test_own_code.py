@@ -15,7 +15,7 @@ from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
 from driftline.models import Aggregator, Ensemble, Member, MemberParams
-from driftline.models.errors import Conflict
+from driftline.models.errors import Conflict, InvalidInput
 
 X, Y = load_iris(return_X_y=True)
 NAMES = np.array(["c", "a", "b"])[Y]
@@ -113,6 +113,13 @@ def test_own_members_and_aggregators_need_little():
     ensemble.add(Constant, value=3.5)
     assert ensemble.predict([[5]]) == [3.5]
     assert ensemble.configure(aggregator=First).predict([[5]]) == [3]
+
+
+def test_a_forecast_refuses_an_aggregator_for_tables_and_goes_on():
+    ensemble = Ensemble("forecast").fit([5.0] * 20)
+    with pytest.raises(InvalidInput, match="the task is forecast"):
+        ensemble.configure(aggregator=Highest())
+    assert ensemble.forecast(1)["y"][0] == pytest.approx(5)
 
 
 def test_a_member_that_cannot_be_trained_says_why_and_does_not_join():
