@@ -66,10 +66,10 @@ class Nested(Member):
         said = np.array([grown(part.learn(table), table.outputs, axis=1) for part in self._parts])
         return self._aggregator.learn(self._votes(said, table))
 
-    def rehearse(self, history: Table, rows: int) -> None:
+    def rehearse(self, history: Table, rows: int, evenly: bool) -> None:
         for part in self._parts:
             if part.rehearses:
-                part.rehearse(history, rows)
+                part.rehearse(history, rows, evenly)
 
     def adapt(self) -> None:
         self._aggregator.adapt()

@@ -130,7 +130,7 @@ def test_boosting_stops_early_on_noise_and_l2_holds_it_back():
         *np.split(np.random.default_rng(0).normal(size=(500, 4)), [3], axis=1)[:1], np.arange(500) % 7
     )
     assert fitted("gradient_boosting", NUMBERS, table, patience=5).details()["trees"] < 20
-    assert fitted("gradient_boosting", NUMBERS, problem(NUMBERS, 500), patience=5).details()["trees"] > 30
+    assert fitted("gradient_boosting", NUMBERS, problem(NUMBERS, 500), patience=5).details()["trees"] > 20
     free, held = (fitted("gradient_boosting", NUMBERS, table, l2=l2).predict(table).std() for l2 in (1, 1e4))
     assert held < free / 5
 

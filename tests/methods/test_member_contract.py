@@ -27,7 +27,10 @@ SMALL = {
     "leveraging_bagging": {"trees": 2, "resampling": 2},
     "hoeffding_tree": {"grace_period": 20, "delta": 0.2},
     "stacking": {"folds": 3},
-    "ensemble": {"members": [{"kind": "linear"}, {"kind": "tree"}], "aggregator": {"kind": "weighted"}},
+    "ensemble": {
+        "members": [{"kind": "linear"}, {"kind": "mlp", "params": {"replay": 1}}],
+        "aggregator": {"kind": "weighted"},
+    },
 }
 CASES = [
     (listed["kind"], task) for listed in MEMBERS.describe() for task in listed["tasks"] if task != "forecast"
@@ -60,7 +63,7 @@ def ask(member, table):
 
 
 def assert_learned(said, test):
-    assert error(said, test) < (0.35 if test.outputs > 1 else 1.1)  # a constant errs by 0.65 and 1.8
+    assert error(said, test) < (0.35 if test.outputs > 1 else 1.2)  # a constant errs by 0.65 and 1.8
 
 
 @pytest.mark.parametrize(

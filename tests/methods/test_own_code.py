@@ -1,5 +1,8 @@
 """Users' own estimators, members and aggregators, in the library and as plug-ins of the service."""
 
+import shutil
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -14,42 +17,14 @@ from sklearn.preprocessing import OneHotEncoder
 from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
-from driftline.models import Aggregator, Ensemble, Member, MemberParams
+from driftline.models import Ensemble
 from driftline.models.errors import Conflict, InvalidInput
+from tests.methods.extras import Average, Constant, First, Highest
 
 X, Y = load_iris(return_X_y=True)
 NAMES = np.array(["c", "a", "b"])[Y]
 FRAME = pd.DataFrame({"sky": ["clear", "rain", "fog"] * 20, "price": np.arange(60.0) % 7})
 SALES = 2 * FRAME["price"] + 9 * (FRAME["sky"] == "rain")
-
-
-class Average:
-    def fit(self, X, y):
-        self.mean = y.mean()
-
-    def predict(self, X):
-        return [self.mean] * len(X)
-
-
-class Highest:
-    def combine(self, answers):
-        return np.nanmax(answers, axis=0)
-
-
-class Constant(Member):
-    class Params(MemberParams):
-        value: float = 0
-
-    def fit(self, table):
-        pass
-
-    def predict(self, table):
-        return np.full((len(table), 1), self.params.value)
-
-
-class First(Aggregator):
-    def combine(self, votes):
-        return votes.answers[0]
 
 
 def test_an_estimator_answers_as_it_would_alone():
@@ -131,29 +106,6 @@ def test_a_member_that_cannot_be_trained_says_why_and_does_not_join():
     assert_array_equal(ensemble.predict(X), before)
 
 
-PLUGIN = '''
-import numpy as np
-from driftline.models import Ensemble, Member, MemberParams
-
-class Average:
-    """The mean label."""
-    def fit(self, X, y):
-        self.mean = y.mean()
-    def predict(self, X):
-        return [self.mean] * len(X)
-
-class Constant(Member):
-    class Params(MemberParams):
-        value: float = 0
-    def fit(self, table):
-        pass
-    def predict(self, table):
-        return np.full((len(table), 1), self.params.value)
-
-class Highest:
-    def combine(self, answers):
-        return np.nanmax(answers, axis=0)
-'''
 ENTRY_POINTS = """
 [driftline.members]
 average = extras:Average
@@ -166,7 +118,7 @@ highest = extras:Highest
 
 
 def test_entry_points_become_kinds_that_survive_a_restart(tmp_path, start_service):
-    (tmp_path / "extras.py").write_text(PLUGIN)
+    shutil.copy(Path(__file__).with_name("extras.py"), tmp_path)
     (info := tmp_path / "extras-1.dist-info").mkdir()
     (info / "METADATA").write_text("Metadata-Version: 2.1\nName: extras\nVersion: 1\n")
     (info / "entry_points.txt").write_text(ENTRY_POINTS)
