@@ -3,6 +3,8 @@
 import asyncio
 import time
 from collections.abc import Callable, Iterable
+from functools import partial
+from itertools import islice
 from typing import TypeVar
 
 import numpy as np
@@ -25,6 +27,7 @@ LONGEST_TURN_S = 0.1
 REPLAY_S = 1.5  # a checkpoint is due when a restart would spend this long on learning again,
 SAVING_SHARE = 0.05  # unless checkpoints would take more than this share of the time
 REPLAY_ENTRIES = 20_000
+COPIED_PAGES = 1024  # with more changed pages than this, learning waits rather than double the memory
 
 
 class Stale(Exception):
@@ -122,6 +125,7 @@ class Loaded:
 
     async def _save(self, log: Log) -> None:
         runtime = self._runtime
+        add_pages = partial(runtime.blocking, checkpoints.add_pages, runtime.catalog, log.id, self.id)
         async with runtime.claim(checkpoints.writer_key(self.id)) as mine:
             if not mine:
                 return
@@ -130,8 +134,12 @@ class Loaded:
                 if self.broken:
                     return
                 began, position, errors = time.perf_counter(), self.state.position, dict(self.errors)
-                lists, pages = await runtime.compute(pickled.cut, await self.read(_dump), stored)
-            checkpoint = checkpoints.Checkpoint(position, self.epoch, lists, pages, errors)
+                lists: dict[str, bytes] = {}
+                pages = pickled.cut(await self.read(_dump), stored, lists)
+                while len(some := await runtime.compute(list, islice(pages, COPIED_PAGES))) == COPIED_PAGES:
+                    await add_pages(some)
+            await add_pages(some)
+            checkpoint = checkpoints.Checkpoint(position, self.epoch, lists, errors)
             await runtime.blocking(checkpoints.save, runtime.catalog, log.id, self.id, checkpoint, stored)
         self._saved_at, self._saving_s = position, time.perf_counter() - began
         for at in errors:

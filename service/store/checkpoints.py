@@ -34,7 +34,6 @@ class Checkpoint:
     position: int
     epoch: int
     lists: dict[str, bytes]
-    pages: dict[bytes, bytes]
     errors: dict[int, float]
 
 
@@ -63,19 +62,18 @@ def stored_pages(connection: sa.Connection, ensemble_id: int) -> set[bytes]:
     return set(connection.scalars(sa.select(pages.c.digest).where(pages.c.ensemble_id == ensemble_id)))
 
 
-def save(catalog: Catalog, log_id: int, ensemble_id: int, new: Checkpoint, stored: set[bytes]) -> None:
-    """Replace the checkpoint, unless a batch was taken back meanwhile or a later one is there.
-
-    Pages are written and dropped in short transactions, so that observations get their turn.
-    They mean nothing until one transaction lists them, so a crash leaves the old checkpoint whole.
-    """
-    for digests in chunks(list(new.pages), _PAGES_AT_ONCE):
-        rows = [
-            {"ensemble_id": ensemble_id, "digest": digest, "data": new.pages[digest]} for digest in digests
-        ]
+def add_pages(catalog: Catalog, log_id: int, ensemble_id: int, new: list[tuple[bytes, bytes]]) -> None:
+    """In short transactions, so that observations get their turn. Pages mean nothing until `save`
+    lists them, so a crash leaves the old checkpoint whole."""
+    for some in chunks(new, _PAGES_AT_ONCE):
+        rows = [{"ensemble_id": ensemble_id, "digest": digest, "data": data} for digest, data in some]
         with catalog.change(log_id) as transaction:
             transaction.log.record(ensemble_id)  # it may have been deleted
             upsert(transaction.connection, pages, rows, replace=False)
+
+
+def save(catalog: Catalog, log_id: int, ensemble_id: int, new: Checkpoint, stored: set[bytes]) -> None:
+    """Replace the checkpoint, unless a batch was taken back meanwhile or a later one is there."""
     with catalog.change(log_id) as transaction:
         connection, log = transaction.connection, transaction.log
         log.record(ensemble_id)

@@ -6,7 +6,7 @@ keeps its series in a few such arrays thus needs no bookkeeping of its own for c
 
 import io
 import pickle
-from collections.abc import Container, Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import msgspec
@@ -44,23 +44,22 @@ def dump(parts: dict[str, Any]) -> Pickled:
     return pickled
 
 
-def cut(pickled: Pickled, stored: Container[bytes]) -> tuple[dict[str, bytes], dict[bytes, bytes]]:
-    """Each part's list of pages, and a copy of those pages that are not stored yet."""
-    lists, new = {}, {}
+def cut(pickled: Pickled, stored: Iterable[bytes], lists: dict[str, bytes]) -> Iterator[tuple[bytes, bytes]]:
+    """Copies of the pages that are not stored yet, with their digests. Fills in each part's list of pages."""
+    seen = set(stored)
     for name, buffers in pickled.items():
         listed = []
         for buffer in buffers:
             digests = []
             for at in range(0, buffer.nbytes, PAGE):
-                digest = xxh3_128_digest(buffer[at : at + PAGE])
-                if digest not in stored and digest not in new:
+                if (digest := xxh3_128_digest(buffer[at : at + PAGE])) not in seen:
                     # Named after the copy: a prediction may be using an array as scratch space.
                     page = bytes(buffer[at : at + PAGE])
-                    new[digest := xxh3_128_digest(page)] = page
+                    seen.add(digest := xxh3_128_digest(page))
+                    yield digest, page
                 digests.append(digest)
             listed.append((buffer.nbytes, b"".join(digests)))
         lists[name] = msgspec.msgpack.encode(listed)
-    return lists, new
 
 
 def digests_of(lists: Iterable[bytes]) -> set[bytes]:

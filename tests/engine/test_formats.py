@@ -105,9 +105,9 @@ def test_only_the_pages_that_changed_are_written_again():
     series = np.random.default_rng(0).normal(size=(1000, 1024))
     member = {"series": series}
     state = {"member": member, "also": series, "column order": np.asfortranarray(series[:50])}
-    _, stored = pickled.cut(pickled.dump({"member": member, "rest": state}), ())
+    stored = dict(pickled.cut(pickled.dump({"member": member, "rest": state}), (), {}))
     series[500] += 1
-    lists, new = pickled.cut(pickled.dump({"member": member, "rest": state}), stored)
+    new = dict(pickled.cut(pickled.dump({"member": member, "rest": state}), stored, lists := {}))
     assert len(stored) > 250 and len(new) == 1
 
     loaded = pickled.load(list(lists.values()), (stored | new).items())

@@ -1,9 +1,13 @@
 """What leaves memory, and what leaves the log."""
 
+from weakref import WeakSet
+
 import pytest
 
 from driftline.models.errors import Conflict
 from driftline.models.kinds import Spec
+from driftline.models.live import LEARNERS
+from driftline.models.table.learner import TableLearner
 from driftline.service.engine import loaded
 from driftline.service.engine.state import State
 from tests.engine.driver import eventually, plane, sql
@@ -11,12 +15,20 @@ from tests.engine.driver import eventually, plane, sql
 DAY = 86_400
 
 
-def test_idle_ensembles_leave_memory_and_come_back_unchanged(database_url, start):
+def test_idle_ensembles_leave_memory_and_come_back_unchanged(database_url, start, monkeypatch):
+    learners = WeakSet()
+
+    def watched(settings):
+        learners.add(learner := TableLearner(settings))
+        return learner
+
+    monkeypatch.setitem(LEARNERS, "classification", watched)
     engine = start(database_url, idle_s=0.1)
     engine.create("e")
     engine.observe("e", plane(150))
     before = engine.opinion("e")
     eventually(lambda: not engine.in_memory())
+    eventually(lambda: not learners)
     assert engine.opinion("e") == before
 
 
@@ -31,6 +43,7 @@ def test_only_the_ensembles_used_last_stay_in_memory(sqlite_url, start):
 
 
 def test_a_start_loads_nothing_and_a_load_learns_nothing_again(database_url, start, monkeypatch):
+    monkeypatch.setattr(loaded, "COPIED_PAGES", 2)
     first = start(database_url)
     first.create("e")
     first.observe("e", plane(250))
