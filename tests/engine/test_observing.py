@@ -155,3 +155,23 @@ def test_the_number_of_series_is_limited_across_requests(sqlite_url, start):
     taken, refused = engine.together(engine.observing("e", rows[2:3]), engine.observing("e", rows[3:]))
     assert taken.rows == 3 and isinstance(refused, LimitExceeded)
     assert engine.observe("e", rows[:3]).rows == 6
+
+
+def test_a_forecast_goes_the_same_way_through_log_and_replay(database_url, start):
+    engine = start(database_url, limits=Limits(rows=100))
+    rows = [{"ts": at // 2, "series": "ab"[at % 2], "y": 5 + at % 7} for at in range(80)]
+    assert engine.observe("e", rows).task == "forecast"
+    assert engine.observe("e", [rows[-1] | {"y": 9}]).replaced == 1
+    with pytest.raises(LimitExceeded, match="120 predictions"):
+        engine.run(engine.engine.predict("e", Query(horizon=60)))
+    engine.remove_series("e", "a")
+    before = engine.run(engine.engine.predict("e", Query(horizon=3, start=45))).predictions
+    assert (before.series, before.ts.tolist()) == (["b"] * 3, [45, 46, 47])
+    engine.close()
+
+    sql(database_url, "DELETE FROM driftline_checkpoints")
+    engine = start(database_url)
+    assert (
+        engine.run(engine.engine.predict("e", Query(horizon=3, start=45))).predictions.values()
+        == before.values()
+    )

@@ -1,0 +1,42 @@
+"""Everything at once. However it interleaves, the state that serves is the one that the log gives."""
+
+import random
+from concurrent.futures import ThreadPoolExecutor
+
+from driftline.models.kinds import Spec
+from driftline.service.engine import loaded, upkeep
+from tests.engine.driver import labels, plane, sql
+
+
+def test_writers_readers_and_admins_leave_what_a_replay_gives(database_url, start, monkeypatch, caplog):
+    monkeypatch.setattr(loaded, "REPLAY_ENTRIES", 15)
+    monkeypatch.setattr(upkeep, "TICK_S", 0.02)
+    engines = [start(database_url, idle_s=0) for _ in range(2 if "postgres" in database_url else 1)]
+    engines[0].create("e")
+    engines[0].observe("e", plane(1030))
+    engines[0].clone("e", "trial", {"seed": 1})
+
+    def work(seed):
+        choose, rows = random.Random(seed).choice, plane(3, seed, ids=f"{seed}-")
+        choose(engines).predict("e", rows[:1])
+        for part in (labels(rows[:1]), rows[1:2], rows):
+            choose(engines).observe("e", part)
+        if seed % 13 == 0:
+            batch = choose(engines).observe("e", [{"x": {"a": 1}, "y": "oops"}]).batch
+            choose(engines).undo("e", batch)
+        if seed % 17 == 0:
+            choose(engines).add_member("e", Spec(kind="linear"))
+        assert choose(engines).observe("e", rows).duplicates == 3
+
+    with ThreadPoolExecutor(6) as pool:
+        list(pool.map(work, range(1, 41)))
+
+    def seen(engine):
+        return [(engine.metrics(name)["rows"], engine.opinion(name)) for name in ("e", "trial")]
+
+    live = [seen(engine) for engine in engines]
+    for engine in engines:
+        engine.close()
+    sql(database_url, "DELETE FROM driftline_checkpoints")
+    assert live == [replayed := seen(start(database_url))] * len(engines)
+    assert [rows for rows, _ in replayed] == [1150, 1150] and caplog.text == ""
