@@ -75,6 +75,18 @@ class Settings(Params):
             raise ValueError("must be an IANA name such as Europe/Berlin")
         return zone
 
+    @field_validator("frequency")
+    @classmethod
+    def _known_step(cls, frequency: str | None) -> str | None:
+        from driftline.models.forecast.grids import parse_grid
+
+        try:
+            if frequency is not None:
+                parse_grid(frequency, True, None, False)
+        except (ValueError, OverflowError):
+            raise ValueError("must be a step such as 15min, 1h, 1D, B, W, MS, ME, QS or YS") from None
+        return frequency
+
     @field_validator("country")
     @classmethod
     def _known_country(cls, country: str | None) -> str | None:

@@ -14,7 +14,7 @@ LEVEL = 80  # the interval whose coverage is reported
 MEMORY = 500.0
 SMALL_COUNT = 10.0  # below this, the median of a series of whole numbers is a whole number
 
-KEPT = np.dtype([(name, "f4") for name in ("median", "point", "size", "low", "high")])
+KEPT = np.dtype([(name, "f4") for name in ("median", "point", "size", "steady", "low", "high")])
 # What was said about a due, in the units of y; `z` is its error over the expected size.
 VERDICT = np.dtype([("point", "f8"), ("z", "f8"), ("anomaly", "?")], align=True)
 COUNT, ERROR, BIAS, COVERED = range(4)
@@ -22,7 +22,7 @@ COUNT, ERROR, BIAS, COVERED = range(4)
 
 class State(NamedTuple):
     """kept: (series, slots) of `KEPT`. skews: (series, buckets, 2) fading sums of errors and of their
-    expected sizes. scores: (series, buckets, 4) totals. histograms: (buckets, cells), and `edges`
+    steady sizes. scores: (series, buckets, 4) totals. histograms: (buckets, cells), and `edges`
     their quantiles at `LEVEL`."""
 
     kept: Array
@@ -43,7 +43,7 @@ class Calibration(BySeries):
         self.edges = np.tile([-1.87, 1.87], (BUCKETS, 1))
 
     def settle(
-        self, windows: Windows, agenda: Agenda, medians: Array, sizes: Array, whole: Array, mean: bool
+        self, windows: Windows, agenda: Agenda, medians: Array, outlook: Array, whole: Array, mean: bool
     ) -> tuple[Array, Array]:
         """The point for each question, in its window's units, and a `VERDICT` on each due.
 
@@ -51,7 +51,7 @@ class Calibration(BySeries):
         """
         points, verdicts = np.empty(len(medians)), np.empty(len(agenda.dues), VERDICT)
         state = State(self.kept, self.skews, self.scores, self.histograms, self.edges)
-        _run(state, windows, agenda, medians, sizes, whole, mean, points, verdicts)
+        _run(state, windows, agenda, medians, outlook, whole, mean, points, verdicts)
         return points, verdicts
 
     def quantiles(self, ahead: Array, share: float) -> Array:
@@ -85,7 +85,7 @@ def _quantiles(histograms: Array, ahead: Array, share: float) -> Array:
 
 @kernel
 def _skew(skews: Array, bucket: int) -> float:
-    """The mean error over its expected size. Long horizons lean on the next step's while they have few."""
+    """The mean error over its steady size. Long horizons lean on the next step's while they have few."""
     borrowed = 0.25 if bucket else 0.0
     return (skews[bucket, 0] + borrowed * skews[0, 0]) / (skews[bucket, 1] + borrowed * skews[0, 1] + 1e-300)
 
@@ -106,7 +106,7 @@ def _judge(state: State, series: int, due: Array, crowd: float, verdict: Array) 
     if not due.varies:
         return
     skew[0] += min(max(verdict.z, -30.0), 30.0) * kept.size * due.unit - 0.01 * skew[0]
-    skew[1] += kept.size * due.unit - 0.01 * skew[1]
+    skew[1] += kept.steady * due.unit - 0.01 * skew[1]
     conformal.record(histogram, verdict.z, MEMORY * np.sqrt(crowd))
     if histogram[conformal.BINS] % 16 == 0:
         for side, share in enumerate((0.5 - LEVEL / 200, 0.5 + LEVEL / 200)):
@@ -119,7 +119,7 @@ def _run(
     windows: Windows,
     agenda: Agenda,
     medians: Array,
-    sizes: Array,
+    outlook: Array,
     whole: Array,
     mean: bool,
     points: Array,
@@ -131,14 +131,15 @@ def _run(
             bucket, point = bucket_of(windows.ahead[at]), medians[at]
             y = frame.level + frame.unit * point
             if mean and frame.varies:
-                point += sizes[at] * _skew(state.skews[frame.series], bucket)
+                point += outlook[at].steady * _skew(state.skews[frame.series], bucket)
             elif whole[window] and abs(y) < SMALL_COUNT:
                 point = (np.round(y) - frame.level) / frame.unit
             points[at] = max(point, frame.floor)
             if agenda.slots[at] != NOT_KEPT:
                 kept = state.kept[frame.series, agenda.slots[at]]
-                kept.median, kept.point, kept.size = medians[at], points[at], sizes[at]
-                kept.low = min(medians[at] + sizes[at] * state.edges[bucket, 0], points[at])
-                kept.high = max(medians[at] + sizes[at] * state.edges[bucket, 1], points[at])
+                kept.median, kept.point, kept.size = medians[at], points[at], outlook[at].expected
+                kept.steady = outlook[at].steady
+                kept.low = min(medians[at] + outlook[at].expected * state.edges[bucket, 0], points[at])
+                kept.high = max(medians[at] + outlook[at].expected * state.edges[bucket, 1], points[at])
         for at in range(agenda.starts[window], agenda.starts[window + 1]):
             _judge(state, frame.series, agenda.dues[at], windows.crowd, verdicts[at])

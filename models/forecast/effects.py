@@ -19,6 +19,7 @@ from driftline.models.formulas import smoothed
 CENTRE, SLOPE, BEND, LOW, HIGH, GRADED = range(6)  # what a series knows of each column
 CARRY = 0.5  # the share of the previous step's seasonal change that is expected to persist
 MEMORY = 4096
+DOUBT = 5.0  # an effect counts from this squared t value on
 
 
 class State(NamedTuple):
@@ -49,12 +50,17 @@ class Effects(BySeries):
         self.sums = grown(grown(self.sums, size, 1), size, 2)
         self.shared, self.moves = grown(grown(self.shared, size), size, 1), grown(self.moves, size)
 
-    def learn(self, rings: Rings, ticks: Array, season: int, zero_gaps: bool, crowd: float) -> Array:
-        """(ticks, columns, 6) the fit before each tick. Fills in the columns that a tick's cell lacks."""
+    def learn(
+        self, rings: Rings, ticks: Array, season: int, zero_gaps: bool, crowd: float, least: float
+    ) -> Array:
+        """(ticks, columns, 6) the fit before each tick. Fills in the columns that a tick's cell lacks.
+
+        A series of whole numbers whose level is below `least` gets no effects.
+        """
         fits = np.empty((len(ticks), *self.fits.shape[1:]))
         if fits.size:
             state = State(self.fits, self.sums, self.levels, self.shared, self.moves)
-            _learn(state, rings, ticks, season, zero_gaps, crowd, fits)
+            _learn(state, rings, ticks, season, zero_gaps, crowd, least, fits)
         return fits
 
     def ahead(
@@ -83,6 +89,14 @@ def effect(fit: Array, known: Array) -> float:
             distance = known[column] - fit[column, CENTRE]
             total += fit[column, SLOPE] * distance + fit[column, BEND] * abs(distance)
     return total
+
+
+@kernel
+def has_effect(fit: Array) -> bool:
+    moving = 0
+    for column in range(len(fit)):
+        moving += fit[column, SLOPE] != 0 or fit[column, BEND] != 0
+    return moving > 0
 
 
 @kernel
@@ -156,26 +170,49 @@ def _changes(
 
 
 @kernel
-def _refit(state: State, series: int) -> None:
-    terms, level = len(state.moves) - 1, state.levels[series, 1]
-    penalty, moments, weights = np.empty(terms), np.empty((1, terms)), np.zeros((1, terms))
-    gram = np.empty((terms, terms))
-    for sums, scale in ((state.shared, 0.0), (state.sums[series], level)):
-        for term in range(terms):
-            penalty[term] = state.shared[term + 1, term + 1] / max(state.moves[term + 1], 1.0) * 2
-            moments[0, term] = sums[0, term + 1] + penalty[term] * weights[0, term] * scale
-            for other in range(terms):
-                gram[term, other] = sums[term + 1, other + 1]
-        solve(gram, penalty, moments, weights)
+def _move_from_prior(sums: Array, count: float, penalty: Array, weights: Array) -> None:
+    """Replace the prior in `weights` by the fit, but only as far as the evidence beats the noise."""
+    terms = len(penalty)
+    gram, moments, moves = np.empty((terms, terms)), np.empty((1, terms)), np.empty((1, terms))
+    noise = sums[0, 0]
     for term in range(terms):
-        state.fits[series, term // 2, SLOPE + term % 2] = (
-            weights[0, term] if np.isfinite(weights[0, term]) else 0.0
-        )
+        moments[0, term] = sums[0, term + 1]
+        for other in range(terms):
+            gram[term, other] = sums[term + 1, other + 1]
+            moments[0, term] -= gram[term, other] * weights[other]
+    solve(gram, penalty, moments, moves)
+    for term in range(terms):
+        noise -= (weights[term] + moves[0, term]) * sums[0, term + 1]
+    for term in range(terms):
+        evidence = moves[0, term] ** 2 * gram[term, term] * count
+        if 0 < evidence < np.inf:
+            weights[term] += moves[0, term] * max(1 - DOUBT * max(noise, 0.0) / evidence, 0.0)
+
+
+@kernel
+def _refit(state: State, series: int) -> None:
+    terms = len(state.moves) - 1
+    penalty, weights = np.empty(terms), np.zeros(terms)
+    for term in range(terms):
+        penalty[term] = state.shared[term + 1, term + 1] / max(state.moves[term + 1], 1.0)
+    _move_from_prior(state.shared, state.moves[0], penalty, weights)
+    for term in range(terms):
+        weights[term] *= state.levels[series, 1]
+    _move_from_prior(state.sums[series], min(state.levels[series, 0], MEMORY), penalty, weights)
+    for term in range(terms):
+        state.fits[series, term // 2, SLOPE + term % 2] = weights[term]
 
 
 @kernel
 def _learn(
-    state: State, rings: Rings, ticks: Array, season: int, zero_gaps: bool, crowd: float, fits: Array
+    state: State,
+    rings: Rings,
+    ticks: Array,
+    season: int,
+    zero_gaps: bool,
+    crowd: float,
+    least: float,
+    fits: Array,
 ) -> None:
     changes, mask = np.empty(len(state.moves)), rings.values.shape[1] - 1
     for at in range(len(ticks)):
@@ -189,6 +226,9 @@ def _learn(
         levels[0] += 1
         levels[1] = smoothed(levels[1], 0.0 if np.isnan(y) else abs(y), levels[0], 0.01)
         _describe(fit, rings.known[series, origin & mask], levels[0])
+        if levels[1] < least and not ticks[at].fractional:
+            fit[:, SLOPE : BEND + 1] = 0
+            continue
         if levels[1] > 0 and _changes(rings, series, origin, season, zero_gaps, fit, changes):
             fade(state.sums[series], 1 - 1 / MEMORY)
             accumulate(state.sums[series], changes, 1.0)

@@ -21,8 +21,9 @@ SIZES = np.dtype(
         ("phase", "f4", PHASES),  # the share by which errors at each phase exceed the usual
     ]
 )
-# For one question, in its window's units. `expected` is the best guess of the error's size.
-OUTLOOK = np.dtype([(name, "f8") for name in ("expected", "usual", "recent", "last")])
+# For one question, in its window's units. `expected` is the best guess of the error's size, and
+# `steady` one that the latest errors do not move.
+OUTLOOK = np.dtype([(name, "f8") for name in ("expected", "steady", "usual", "recent", "last")])
 
 
 class ErrorSizes(BySeries):
@@ -97,6 +98,7 @@ def _run(
                 growth = np.log2((usual[-1] + 1e-6) / (usual[-3] + 1e-6)) / 2
                 view.usual *= (ahead / LONGEST) ** min(max(growth, 0.05), 0.5)
             in_phase = 1 + sizes.phase[_phase(frame.origin + ahead, season)]
+            view.steady = view.usual * in_phase
             view.expected = (view.usual * (1 + fast + slow + in_phase) + 2 * spread[at]) / 5
             view.recent, view.last = fast * view.usual, min(max(sizes.last / frame.unit, -1e6), 1e6)
         for at in range(agenda.starts[window], agenda.starts[window + 1]):

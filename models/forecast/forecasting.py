@@ -4,18 +4,20 @@ import numpy as np
 
 from driftline.models.arrays import Array, kernel
 from driftline.models.forecast.by_series import BySeries
-from driftline.models.forecast.calibration import Calibration
+from driftline.models.forecast.calibration import SMALL_COUNT, Calibration
 from driftline.models.forecast.committee import Committee
 from driftline.models.forecast.effects import effect
+from driftline.models.forecast.known_ahead import WORKING_DAYS
 from driftline.models.forecast.panel import Panel
 from driftline.models.forecast.placing import LARGEST, LAST, Rings
 from driftline.models.forecast.questions import Questions
-from driftline.models.forecast.schedule import Agenda, Schedule
+from driftline.models.forecast.schedule import Agenda, Schedule, scramble
 from driftline.models.forecast.windows import Windows, cut_windows
 from driftline.models.predictions import Predictions, Query, Vote
 
 # For each row: what was `said` about it, and the step that it completes, with the forecast for that.
 SAID, TRUTH, POINT, BASELINE, SURPRISE, ANOMALY = range(6)
+WITNESSES = 4
 
 
 class Forecasting:
@@ -35,8 +37,10 @@ class Forecasting:
             history.known[ticks["series"], history.slots(ticks["cell"]), :count] = panel.known_ahead.holidays(
                 times, history.grid
             )
+        # Among small counts, exact zeros tell more than a month's working days do.
+        least = SMALL_COUNT if panel.known_ahead.names == [WORKING_DAYS[0]] else 0.0
         fits = panel.effects.learn(
-            history.rings, ticks, int(panel.seasons[0]), history.zero_gaps, panel.crowd
+            history.rings, ticks, int(panel.seasons[0]), history.zero_gaps, panel.crowd, least
         )
         past, frames = cut_windows(history, ticks, fits, panel.seasons)
         starts, ahead, agenda = self.schedule.plan(history, ticks, frames, fits)
@@ -72,6 +76,9 @@ class Forecasting:
             questions.known,
             int(panel.seasons[0]),
         )
+        if panel.history.zero_gaps:
+            ended = panel.ended(questions.series, questions.origins)
+            point[ended] = median[ended] = base[ended] = 0
         floor = np.where(panel.history.series["negative"][questions.series], -LARGEST, 0.0)
 
         def in_y(values: Array) -> Array:
@@ -99,8 +106,8 @@ class Forecasting:
     def _settle(
         self, ticks: Array, windows: Windows, agenda: Agenda, medians: Array, outlook: Array
     ) -> tuple[Array, Array]:
-        whole = ~ticks["fractional"] & (not self.panel.history.known.shape[2] and not self.mean)
-        return self.calibration.settle(windows, agenda, medians, outlook["expected"].copy(), whole, self.mean)
+        whole = ~ticks["fractional"] & (windows.frames["floor"] > -np.inf) & (not self.mean)
+        return self.calibration.settle(windows, agenda, medians, outlook, whole, self.mean)
 
 
 @kernel
@@ -149,4 +156,7 @@ def _report(
             if due.target == completed and due.ahead < nearest:
                 nearest = due.ahead
                 line[TRUTH], line[POINT], line[BASELINE] = due.y, max(verdict.point, floor), due.last
-                line[SURPRISE], line[ANOMALY] = min(abs(verdict.z) / 4, 1.0), verdict.anomaly
+                line[ANOMALY] = verdict.anomaly
+                # Series share their good and bad days, so only a few of each step may testify to drift.
+                if scramble(tick.series ^ (tick.cell << 20)) % windows.crowd < WITNESSES:
+                    line[SURPRISE] = min(abs(verdict.z) / 4, 1.0)

@@ -71,8 +71,7 @@ def _refined(gaps: Array, usual: float, current: Grid) -> float:
     """The mean of the gaps near the usual one; a round or the current step if jitter explains the rest."""
     near = gaps[np.abs(gaps / usual - 1) < 0.5]
     mean = float(near.mean())
-    # Jitter cancels along a run of rows, so the mean is known better than its spread suggests.
-    doubt = 3 * float(near.std()) / len(near) ** 0.75 + mean * (1e-3 if len(gaps) > 3 else 0.02)
+    doubt = 3 * float(near.std()) / len(near) ** 0.5 + mean * (1e-3 if len(gaps) > 3 else 0.02)
     rounds = _ROUND_STEPS[current.dated]
     nearest = float(rounds[np.abs(rounds - mean).argmin()])
     days = max(round(mean / DAY), 1) * DAY if current.dated else nearest

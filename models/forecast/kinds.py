@@ -10,6 +10,7 @@ from driftline.models.forecast.members.autoregression import Autoregression
 from driftline.models.forecast.members.chronos import Chronos
 from driftline.models.forecast.members.decomposition import Decomposition
 from driftline.models.forecast.members.levels import Intermittent, LastValue, MovingMedian, Smoothing
+from driftline.models.forecast.members.periodic_regression import PeriodicRegression
 from driftline.models.forecast.members.seasonal import DoubleSeasonal, SeasonalNaive, SeasonalProfile
 from driftline.models.forecast.members.trend import Trend
 from driftline.models.kinds import Kind, Spec
@@ -23,6 +24,7 @@ MEMBERS: list[type[Kind]] = [
     Intermittent,
     LastValue,
     MovingMedian,
+    PeriodicRegression,
     SeasonalNaive,
     SeasonalProfile,
     Smoothing,
@@ -43,9 +45,11 @@ _DEFAULT = [
     Spec(kind="seasonal_profile"),
     Spec(kind="seasonal_profile", params={"season": "longest"}),
     Spec(kind="decomposition"),
+    Spec(kind="decomposition", params={"season": "longest", "rate": 0.3}),
     Spec(kind="analogues"),
     Spec(kind="analogues", params={"span": 24, "shape_only": True}),
     Spec(kind="analogues", params={"span": 128}),
+    Spec(kind="periodic_regression"),
     Spec(kind="autoregression"),
     Spec(kind="autoregression", params={"seasonal": True}),
 ]

@@ -5,13 +5,15 @@ from functools import lru_cache
 import numpy as np
 
 from driftline.models.arrays import Array
-from driftline.models.calendar import DAY, is_holiday, local_times
-from driftline.models.forecast.grids import Grid, days_of
+from driftline.models.calendar import DAY, holidays_of, is_holiday, local_times
+from driftline.models.forecast.grids import Grid, Months, days_of
 from driftline.models.rows import Column, Rows
 
 MOST_COLUMNS = 32
 MOST_VALUES = 12  # of one category
 HOLIDAYS = ("holiday", "holiday at a weekend", "day before a holiday", "day after a holiday")
+
+WORKING_DAYS = ("working days in the month", None)
 
 Key = tuple[str, str | None]  # a feature's name and, for a category, one of its values
 
@@ -38,7 +40,7 @@ class KnownAhead:
         ]
         added: dict[int, list[tuple[Key, float]]] = {}
         for row, name, value, first in sorted(found, key=lambda new: new[:2])[
-            : MOST_COLUMNS - len(self.columns)
+            : MOST_COLUMNS - len(self.columns.keys() - {WORKING_DAYS})
         ]:
             added.setdefault(row, []).append(((name, value), first))
         return added
@@ -49,6 +51,8 @@ class KnownAhead:
         if self.country:
             known[:, : self.holiday_columns] = self.holidays(times, grid)
         for at, ((name, value), first) in enumerate(self.columns.items(), self.holiday_columns):
+            if (name, value) == WORKING_DAYS:
+                known[:, at] = self.working_days(times, grid)
             if rows is None or (column := rows.x.get(name)) is None:
                 continue
             if value is None:
@@ -66,6 +70,15 @@ class KnownAhead:
             -1, len(HOLIDAYS)
         )
 
+    def working_days(self, times: Array, grid: Grid) -> Array:
+        """How many days from Monday to Friday, less holidays, the month of each time has."""
+        if not is_monthly(grid):
+            return np.zeros(len(times))
+        months = days_of(local_times(times, grid.zone)).astype("M8[M]")
+        years = np.unique(months.astype("M8[Y]").astype(np.int64) + 1970).tolist() if self.country else []
+        closed = [day for year in years for day in holidays_of(self.country, year)]
+        return np.busday_count(months, months + 1, holidays=closed)
+
     def _firsts(self, name: str, column: Column) -> list[tuple[int, str | None, float]]:
         if isinstance(column, np.ndarray):
             if (name, None) in self.columns:
@@ -76,6 +89,10 @@ class KnownAhead:
             text for text in dict.fromkeys(column) if text is not None and (name, text) not in self.columns
         ]
         return [(column.index(text), text, 0.0) for text in new[:room]]
+
+
+def is_monthly(grid: Grid) -> bool:
+    return isinstance(grid, Months) and grid.months == 1
 
 
 @lru_cache(maxsize=8192)

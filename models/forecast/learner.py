@@ -1,5 +1,6 @@
 """The learner for forecasts."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
@@ -12,7 +13,7 @@ from driftline.models.forecast.committee import Committee
 from driftline.models.forecast.effects import Effects
 from driftline.models.forecast.forecasting import Forecasting
 from driftline.models.forecast.history import TICKS
-from driftline.models.forecast.known_ahead import Key
+from driftline.models.forecast.known_ahead import WORKING_DAYS, Key
 from driftline.models.forecast.panel import Panel
 from driftline.models.forecast.questions import questions_of
 from driftline.models.forecast.review import Review
@@ -77,7 +78,7 @@ class ForecastLearner:
     def learn(self, encoded: Encoded, start: int, stop: int) -> Outcome:
         panel, rows, which = self._panel, encoded.rows, slice(start, stop)
         if not panel.journal.count:
-            panel.history.grid = self._review.first_grid(rows.dated)
+            panel.regrid(self._review.first_grid(rows.dated))
         if panel.journal.count % BLOCK == 0:
             panel.crowd = float(max(len(panel.numbers), 1))
             panel.history.ration(len(panel.numbers) + BLOCK)
@@ -158,7 +159,7 @@ class ForecastLearner:
         return {name: size / total for name, size in sizes.items()} if total else {}
 
     def relied_on(self) -> list[str]:
-        given = {name for name, _ in self._panel.known_ahead.columns}
+        given = {name for name, _ in self._panel.known_ahead.columns.keys() - {WORKING_DAYS}}
         return [
             name for name, size in reports.effect_sizes(self._panel).items() if size > 0.2 and name in given
         ]
@@ -166,6 +167,9 @@ class ForecastLearner:
     def series(self, offset: int, limit: int) -> tuple[int, list[dict[str, Any]]]:
         names = self._panel.numbers
         return len(names), reports.describe_series(self._work, list(islice(names, offset, offset + limit)))
+
+    def series_names(self) -> Iterable[str | None]:
+        return self._panel.numbers
 
     def past(self, series: str | None, steps: int) -> tuple[Array, Array]:
         """The times and values of a series' latest steps, with NaN in gaps."""

@@ -8,11 +8,13 @@ from driftline.models.forecast.effects import Effects
 from driftline.models.forecast.grids import Grid
 from driftline.models.forecast.history import History
 from driftline.models.forecast.journal import Journal, within
-from driftline.models.forecast.known_ahead import Key, KnownAhead
+from driftline.models.forecast.known_ahead import WORKING_DAYS, Key, KnownAhead, is_monthly
 from driftline.models.forecast.placing import TICK
 from driftline.models.forecast.windows import Windows, cut_windows, latest_seen
 from driftline.models.settings import Settings
 from driftline.models.spans import Span
+
+SILENCE = 14  # steps without a row that never mean that a series has ended
 
 
 class Panel:
@@ -79,6 +81,16 @@ class Panel:
         clock = np.clip(history.extent[1], states["last"], states["last"] + history.limit // 2)
         return np.clip(cells - 1, states["first"], clock)
 
+    def ended(self, series: Array, origins: Array) -> Array:
+        """Where gaps are zero: which series have been silent for over twice as long as ever before."""
+        history = self.history
+        silence = origins - history.series["last"][series]
+        longest = np.zeros(len(history.series))
+        for number in np.unique(series[silence > SILENCE]).tolist():
+            sold = np.flatnonzero(history.read(number, history.latest(number, history.limit)))
+            longest[number] = np.diff(sold).max() if len(sold) > 4 else np.inf
+        return silence > SILENCE + 2 * longest[series]
+
     def ticks(self, series: Array, origins: Array, cells: Array | None = None) -> Array:
         """Ticks for moments of the kept history."""
         ticks, states = np.zeros(len(series), TICK), self.history.series[series]
@@ -109,6 +121,9 @@ class Panel:
         """Place all kept rows again. Cells older than the journal count as rows."""
         history, journal, slots = self.history, self.journal, self.journal.slots()
         rows = journal.rows[slots]
+        if is_monthly(grid) and WORKING_DAYS not in self.known_ahead.columns:
+            self.add_column(WORKING_DAYS, 0.0)
+            journal.known[slots, -1] = self.known_ahead.working_days(rows["time"], grid)
         batches = [] if journal.is_whole else self._cells_beside(rows)
         history.restart(grid)
         for series, times, y, known in [

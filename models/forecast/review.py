@@ -42,7 +42,7 @@ class Review:
             panel.regrid(grid)
         if changed or rows >= self._seasons_due:
             self._seasons_due = rows + min(max(rows // 4, 8), 2048 * len(panel.numbers))
-            self._find_seasons(panel, keep=not changed)
+            self._find_seasons(panel)
         return changed
 
     def _find_grid(self, panel: Panel, series: int, time: float) -> Grid | None:
@@ -58,7 +58,7 @@ class Review:
         times = np.concatenate([history.series["anchor"][known], rows["time"], [time]])
         return find_grid(all_series, times, history.grid, history.zero_gaps)
 
-    def _find_seasons(self, panel: Panel, keep: bool) -> None:
+    def _find_seasons(self, panel: Panel) -> None:
         if self._settings.seasons is not None:
             panel.set_seasons(tuple(self._settings.seasons))
             return
@@ -68,9 +68,7 @@ class Review:
         ]
         chosen = longest[:: -(-len(longest) // SAMPLED_SERIES)]
         samples = [self._sample(panel, series) for series in chosen.tolist() if states["rows"][series]]
-        seasons = find_seasons(samples, panel.history.grid.seasons())
-        if seasons or not keep:
-            panel.set_seasons(seasons)
+        panel.set_seasons(find_seasons(samples, panel.history.grid.seasons()))
 
     def _sample(self, panel: Panel, series: int) -> Array:
         values = panel.history.read(series, panel.history.latest(series, SAMPLED_STEPS))

@@ -50,9 +50,7 @@ def _correlation(samples: list[Array], lags: int) -> Array:
 def _strongest(correlation: Array, noise: float) -> int:
     """The shortest lag whose peak is about as high as any; 0 if none stands out."""
     inner = correlation[2:-1]
-    peaks = (
-        np.flatnonzero((inner > correlation[1:-2]) & (inner >= correlation[3:]) & (inner > 2.5 * noise)) + 2
-    )
+    peaks = np.flatnonzero((inner > correlation[1:-2]) & (inner >= correlation[3:]) & (inner > 3 * noise)) + 2
     peaks = [
         lag for lag in peaks if correlation[lag] - correlation[lag // 2 : lag].min() > max(0.1, 4 * noise)
     ]

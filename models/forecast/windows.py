@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from driftline.models.arrays import Array, kernel, vector_kernel
-from driftline.models.forecast.effects import effect
+from driftline.models.forecast.effects import effect, has_effect
 from driftline.models.forecast.history import History
 from driftline.models.forecast.order import median
 from driftline.models.forecast.placing import MARGIN, Rings
@@ -158,7 +158,8 @@ def _cut(
         # Later rows of the same call may have overwritten the oldest cells, so no window reads those.
         oldest = min(max(state.first, tick.newest - limit + MARGIN), origin)
         length = min(origin - oldest + 1, len(values))
-        if fits.shape[1] or origin > state.last or _read(rings.values[series], origin, values[:length]):
+        adjusted = has_effect(fits[at])
+        if adjusted or origin > state.last or _read(rings.values[series], origin, values[:length]):
             length = _read_adjusted(rings, series, origin, oldest, fits[at], zero_gaps, seasons[2], values)
             _fill_gaps(values[:length], seasons[0], seasons[2])
         level, change = values[0], _typical_change(values[:length], means)
@@ -166,7 +167,7 @@ def _cut(
         frame.varies = change > 1e-300 + 1e-14 * abs(level)
         frame.unit = change if frame.varies else max(abs(level) * 0.1 / length**2, 1e-300)
         frame.zero = min(max(-level / frame.unit, -LARGEST), LARGEST)
-        frame.floor = -np.inf if tick.negative or fits.shape[1] else frame.zero
+        frame.floor = -np.inf if tick.negative or adjusted else frame.zero
         _scale(values[:length], frame.unit, past[at])
 
 

@@ -1,6 +1,7 @@
 """A small network, shared by all series, that learns where the blend goes wrong.
 
-It has one hidden ReLU layer and is trained on absolute error by RMSprop, one example at a time.
+It has one hidden ReLU layer and is trained on absolute error by RMSprop. Each batch holds the
+newest examples and some remembered ones, and it answers with a running average of its weights.
 """
 
 from typing import NamedTuple
@@ -10,19 +11,15 @@ import numpy as np
 from driftline.models.arrays import Array, kernel, vector_kernel
 from driftline.models.forecast.schedule import scramble
 
-HIDDEN = 32
-BATCH = 16
-RATE = 0.0015
-DECAY = 0.1
-REPLAYS = 2
-REMEMBERED = 16_384
-WEIGHT, SLOPE, SQUARE = range(3)
+BATCH = 32
+REMEMBERED = 32_768
+WEIGHT, SQUARE, AVERAGE = range(3)
 f32 = np.float32
 
 
 class Corrector(NamedTuple):
-    """layers: (3, inputs + 1, hidden) weights, summed gradients and their mean squares; the last
-    row is the output layer. examples: (rows, inputs + 1), a ring with the target last.
+    """layers: (3, inputs + 1, hidden) weights, mean squares of their gradients, and averaged weights;
+    the last row is the output layer. examples: (rows, inputs + 1), a ring with the target last.
     counts: of examples, and of training steps."""
 
     layers: Array
@@ -30,68 +27,79 @@ class Corrector(NamedTuple):
     counts: Array
 
 
-def new_corrector(inputs: int, seed: int) -> Corrector:
-    layers = np.zeros((3, inputs + 1, HIDDEN), f32)
-    layers[WEIGHT] = np.random.default_rng(seed).normal(0, 0.08, layers.shape[1:])
-    layers[WEIGHT, -1] /= 4
+def new_corrector(inputs: int, hidden: int, seed: int) -> Corrector:
+    layers = np.zeros((3, inputs + 1, hidden), f32)
+    layers[WEIGHT, :-1] = np.random.default_rng(seed).normal(0, 0.08, (inputs, hidden))
     return Corrector(layers, np.zeros((0, inputs + 1), f32), np.zeros(2, np.int64))
 
 
 @vector_kernel
 def answer(weights: Array, inputs: Array, hidden: Array) -> float:
-    for unit in range(HIDDEN):
+    """One example at a time, since BLAS rounds differently for each size of batch."""
+    size, total = len(inputs), f32(0)
+    for unit in range(len(hidden)):
         hidden[unit] = 0
-    for at in range(len(inputs)):
-        value = inputs[at]
-        for unit in range(HIDDEN):
-            hidden[unit] += value * weights[at, unit]
-    total = f32(0)
-    for unit in range(HIDDEN):
-        hidden[unit] = max(hidden[unit], f32(0))
-        total += hidden[unit] * weights[len(inputs), unit]
+    for at in range(0, size, 2):
+        other = min(at + 1, size - 1)
+        first, second = inputs[at], inputs[other] if other > at else f32(0)
+        for unit in range(len(hidden)):
+            hidden[unit] += first * weights[at, unit] + second * weights[other, unit]
+    for unit in range(len(hidden)):
+        total += max(hidden[unit], f32(0)) * weights[size, unit]
     return total
 
 
 @vector_kernel
-def _descend(layers: Array, steps: int) -> None:
-    weights, slopes, squares = (
-        layers[WEIGHT].reshape(-1),
-        layers[SLOPE].reshape(-1),
-        layers[SQUARE].reshape(-1),
-    )
-    rate, averaging = f32(RATE / np.sqrt(1 + steps / 1e5)), f32(max(0.005, BATCH / steps))
-    shrink = f32(1 - rate * DECAY)
-    for at in range(len(weights)):
-        slope = slopes[at]
-        squares[at] += averaging * (slope * slope + f32(1e-12) - squares[at])
-        weights[at] = shrink * weights[at] + rate * slope / np.sqrt(squares[at]) + f32(1e-15)
-        slopes[at] = 0
+def _slopes(weights: Array, batch: Array) -> Array:
+    """The direction in which the weights lower the batch's error."""
+    size, units = len(weights) - 1, weights.shape[1]
+    targets, outputs = np.empty(BATCH, f32), np.zeros(units, f32)
+    for row in range(BATCH):
+        targets[row], batch[row, size] = batch[row, size], 0
+    hidden = np.dot(batch, weights)
+    for row in range(BATCH):
+        total = f32(0)
+        for unit in range(units):
+            total += max(hidden[row, unit], f32(0)) * weights[size, unit]
+        error = f32(min(max(5 * (targets[row] - total), -1.0), 1.0))
+        for unit in range(units):
+            outputs[unit] += error * max(hidden[row, unit], f32(0))
+        for unit in range(units):
+            hidden[row, unit] = error * weights[size, unit] if hidden[row, unit] > 0 else f32(0)
+    slopes = np.dot(batch.T, hidden)
+    for unit in range(units):
+        slopes[size, unit] = outputs[unit]
+    return slopes
 
 
 @vector_kernel
-def _train(layers: Array, example: Array, hidden: Array) -> None:
-    size, weights, slopes = len(example) - 1, layers[WEIGHT], layers[SLOPE]
-    error = f32(min(max(5 * (example[size] - answer(weights, example[:size], hidden)), -1.0), 1.0))
-    for unit in range(HIDDEN):
-        slopes[size, unit] += error * hidden[unit]
-        hidden[unit] = error * weights[size, unit] if hidden[unit] > 0 else f32(0)
-    for at in range(size):
-        value = example[at]
-        for unit in range(HIDDEN):
-            slopes[at, unit] += value * hidden[unit]
+def _descend(layers: Array, slopes: Array, step: int, rate: float, decay: float) -> None:
+    weights, squares, averages = layers[WEIGHT].ravel(), layers[SQUARE].ravel(), layers[AVERAGE].ravel()
+    size, fading = f32(rate / np.sqrt(1 + step / 6000)), f32(max(0.005, 1 / step))
+    shrink, averaging, flat = f32(1 - size * decay), f32(max(0.005, 4 / (step + 3))), slopes.ravel()
+    for at in range(len(weights)):
+        # The small constants keep slow subnormal numbers out.
+        squares[at] += fading * (flat[at] * flat[at] + f32(1e-8) - squares[at])
+        weights[at] = shrink * weights[at] + size * flat[at] / np.sqrt(squares[at]) + f32(1e-15)
+        averages[at] += averaging * (weights[at] - averages[at])
 
 
 @kernel
-def learn(layers: Array, examples: Array, counts: Array, inputs: Array, target: float, hidden: Array) -> None:
-    """Train on a new example, and on a few remembered ones."""
-    row = counts[0] % REMEMBERED
+def learn(network: Corrector, inputs: Array, target: float, fresh: int, rate: float, decay: float) -> None:
+    """Remember an example, and take a training step after every `fresh` of them."""
+    examples, counts = network.examples, network.counts
+    example = examples[counts[0] % REMEMBERED]
     for at in range(len(inputs)):
-        examples[row, at] = inputs[at]
-    examples[row, len(inputs)] = target
+        example[at] = inputs[at]
+    example[len(inputs)] = target
     counts[0] += 1
-    for _ in range(1 + REPLAYS):
-        _train(layers, examples[row], hidden)
-        counts[1] += 1
-        if counts[1] % BATCH == 0:
-            _descend(layers, counts[1])
-        row = scramble(counts[1]) % min(counts[0], REMEMBERED)
+    if counts[0] % fresh:
+        return
+    counts[1] += 1
+    batch = np.empty((BATCH, len(example)), f32)
+    for row in range(BATCH):
+        back = row if row < fresh else scramble(counts[1] * BATCH + row) % min(counts[0], REMEMBERED)
+        source, line = examples[(counts[0] - 1 - back) % REMEMBERED], batch[row]
+        for at in range(len(source)):
+            line[at] = source[at]
+    _descend(network.layers, _slopes(network.layers[WEIGHT], batch), counts[1], rate, decay)

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from pydantic import Field
 
 from driftline.models.arrays import Array, grown, kernel, vector_kernel
 from driftline.models.forecast import ridge
@@ -10,17 +11,32 @@ from driftline.models.forecast.aggregators import corrector
 from driftline.models.forecast.aggregators.base import Aggregator, Votes
 from driftline.models.forecast.aggregators.corrector import Corrector
 from driftline.models.forecast.by_series import regathered
-from driftline.models.forecast.schedule import BUCKETS, NOT_KEPT, SLOTS, Agenda, bucket_of
+from driftline.models.forecast.schedule import BUCKETS, LONGEST, NOT_KEPT, SLOTS, Agenda, bucket_of
 from driftline.models.forecast.track_record import Blend
 from driftline.models.forecast.windows import Windows
 from driftline.models.formulas import dot
 from driftline.models.kinds import Params, Setup
 
 CONTEXT = 12  # inputs that describe the question; those of the voices follow
-PENALTY = 30.0
 FORGETTING = 0.0005
 SOLVE_EVERY = 32
+EPISODES = 2500  # the corrections count half at a length of √(this times the horizon)
 f32 = np.float32
+
+
+class StackParams(Params):
+    hidden: int = Field(48, ge=1, le=256)
+    """The units of the network that corrects the blend."""
+    fresh: int = Field(6, ge=1, le=32)
+    """How many of the 32 examples in each of its training steps are new."""
+    learning_rate: float = Field(0.002, gt=0, le=0.1)
+    """Its step size."""
+    weight_decay: float = Field(0.1, ge=0, le=3)
+    """How fast its weights shrink, relative to the learning rate."""
+    penalty: float = Field(30.0, ge=0.001, le=1e9)
+    """How strongly the weights of the ridge regression are drawn toward zero."""
+    network_share: float = Field(0.5, ge=0, le=1)
+    """The network's share of the correction; the ridge regression has the rest."""
 
 
 class State(NamedTuple):
@@ -43,16 +59,18 @@ class Stack(Aggregator):
     """
 
     kind = "stack"
+    Params = StackParams
+    params: StackParams
     by_series = ("kept", "scales")
 
-    def __init__(self, params: Params, setup: Setup) -> None:
+    def __init__(self, params: StackParams, setup: Setup) -> None:
         super().__init__(params, setup)
         self.kept = np.zeros((0, SLOTS, CONTEXT), f32)
         self.scales = np.zeros((0, SLOTS), f32)
         self._grams = np.zeros((BUCKETS, 0, 0))
         self._moments, self._weights = np.zeros((2, BUCKETS, 1, 0))
         self._counts = np.zeros(BUCKETS, np.int64)
-        self._corrector = corrector.new_corrector(CONTEXT, setup.seed)
+        self._corrector = corrector.new_corrector(CONTEXT, params.hidden, setup.seed)
 
     def seat(self, sources: Array) -> None:
         inputs = np.concatenate([np.arange(CONTEXT), np.where(sources < 0, -1, sources + CONTEXT)])
@@ -60,10 +78,14 @@ class Stack(Aggregator):
         self.kept = regathered(self.kept, inputs)
         self._grams = regathered(regathered(self._grams, sources).transpose(0, 2, 1), sources)
         self._moments, self._weights = regathered(self._moments, sources), regathered(self._weights, sources)
-        old, layers = self._corrector, corrector.new_corrector(len(inputs), self.setup.seed).layers
+        old, layers = (
+            self._corrector,
+            corrector.new_corrector(len(inputs), self.params.hidden, self.setup.seed).layers,
+        )
         layers[:, rows >= 0] = old.layers[:, rows[rows >= 0]]
         if old.counts[1]:
-            layers[corrector.WEIGHT, rows < 0], layers[corrector.SQUARE, rows < 0] = 0, 0.01
+            layers[:, rows < 0] = 0
+            layers[corrector.SQUARE, rows < 0] = 0.01
         self._corrector = Corrector(layers, regathered(old.examples, rows), old.counts)
 
     def weights(self, votes: Votes) -> Array:
@@ -78,7 +100,9 @@ class Stack(Aggregator):
             )
         state = State(self.kept, self.scales, self._grams, self._moments, self._weights, self._counts)
         points = np.empty(len(votes.outlook))
-        _run(state, self._corrector, votes.windows, votes.agenda, votes.blend, votes.outlook, points)
+        params = self.params
+        tuning = params.fresh, params.learning_rate, params.weight_decay, params.penalty, params.network_share
+        _run(state, self._corrector, tuning, votes.windows, votes.agenda, votes.blend, votes.outlook, points)
         return points
 
 
@@ -126,7 +150,9 @@ def _bounded(answers: Array, weights: Array, merits: Array, point: float) -> flo
 
 
 @kernel
-def _learn_ridge(state: State, bucket: int, deviations: Array, target: float, crowd: float) -> None:
+def _learn_ridge(
+    state: State, bucket: int, deviations: Array, target: float, penalty: float, crowd: float
+) -> None:
     # Weighing rows by their inverse error turns least squares into least absolute error.
     weight = 1 / max(abs(target - dot(state.weights[bucket, 0], deviations)), 0.3)
     ridge.accumulate(state.grams[bucket], deviations, weight)
@@ -134,8 +160,8 @@ def _learn_ridge(state: State, bucket: int, deviations: Array, target: float, cr
         state.moments[bucket, 0, voice] += weight * target * deviations[voice]
     state.counts[bucket] += 1
     if state.counts[bucket] % SOLVE_EVERY == 0 or state.counts[bucket] == SOLVE_EVERY // 2:
-        penalty = np.full(len(deviations), PENALTY)
-        ridge.solve(state.grams[bucket], penalty, state.moments[bucket], state.weights[bucket])
+        penalties = np.full(len(deviations), penalty)
+        ridge.solve(state.grams[bucket], penalties, state.moments[bucket], state.weights[bucket])
         for sums in (state.grams[bucket], state.moments[bucket]):
             ridge.fade(sums, 1 - FORGETTING * SOLVE_EVERY / crowd)
 
@@ -144,13 +170,15 @@ def _learn_ridge(state: State, bucket: int, deviations: Array, target: float, cr
 def _run(
     state: State,
     network: Corrector,
+    tuning: tuple[int, float, float, float, float],
     windows: Windows,
     agenda: Agenda,
     blend: Blend,
     outlook: Array,
     points: Array,
 ) -> None:
-    spare, hidden = np.empty(state.kept.shape[2], f32), np.empty(corrector.HIDDEN, f32)
+    spare, hidden = np.empty(state.kept.shape[2], f32), np.empty(network.layers.shape[2], f32)
+    fresh, rate, decay, penalty, share = tuning
     for window in range(len(windows.frames)):
         frame = windows.frames[window]
         for at in range(windows.starts[window], windows.starts[window + 1]):
@@ -160,8 +188,11 @@ def _run(
             _deviations(blend.answers[at], blend.merits[at], centre, scale, inputs[CONTEXT:])
             _describe(frame, ahead, windows.seasons[0], outlook[at], centre, blend.spread[at], scale, inputs)
             linear = inputs[CONTEXT - 1] = dot(state.weights[bucket_of(ahead), 0], inputs[CONTEXT:])
-            learned = corrector.answer(network.layers[corrector.WEIGHT], inputs, hidden)
-            point = centre + scale * (linear + learned) / 2
+            learned = corrector.answer(network.layers[corrector.AVERAGE], inputs, hidden)
+            # A short history holds few episodes, however many series lived through them together.
+            trust = 1 / (1 + EPISODES * min(ahead, LONGEST) / frame.length**2)
+            linear *= trust + (1 - trust) / windows.crowd
+            point = centre + scale * (linear + share * trust * (learned - linear))
             points[at] = _bounded(blend.answers[at], blend.weights[at], blend.merits[at], point)
             if slot != NOT_KEPT:
                 state.scales[frame.series, slot] = scale
@@ -170,5 +201,5 @@ def _run(
             inputs, scale = state.kept[frame.series, due.slot], state.scales[frame.series, due.slot]
             if due.varies and scale:
                 target = blend.misses[at] / scale
-                _learn_ridge(state, due.bucket, inputs[CONTEXT:], target, windows.crowd)
-                corrector.learn(network.layers, network.examples, network.counts, inputs, target, hidden)
+                _learn_ridge(state, due.bucket, inputs[CONTEXT:], target, penalty, windows.crowd)
+                corrector.learn(network, inputs, target, fresh, rate, decay)

@@ -19,7 +19,7 @@ class DecompositionParams(SeasonalParams):
 
 
 class Decomposition(Forecaster):
-    """Takes out the season, forecasts the rest by four kinds of exponential smoothing, and puts it back.
+    """Takes out the season, forecasts the rest by five kinds of level, trend and drift, and puts it back.
 
     The season multiplies the level of a series that stays well above zero, and is added to any
     other. It is shrunk as far as its cycles disagree.
@@ -31,7 +31,7 @@ class Decomposition(Forecaster):
 
     @property
     def voices(self) -> int:
-        return 4
+        return 5
 
     def forecast(self, windows: Windows) -> Array:
         return _forecast(windows, self.params.steps(windows), self.params.rate, self.blank(windows))
@@ -98,10 +98,11 @@ def _forecast(windows: Windows, season: int, rate: float, answers: Array) -> Arr
         quick, slow = faded_mean(rest[:size], 0.8), faded_mean(rest[:size], 0.1)
         middle = faded_mean(rest[:size], 0.3)
         level, trend = holt(rest[:size], 0.3, 0.02, 0.98)
+        drift = (rest[0] - rest[size - 1]) / max(size - 1, 8)
         for at in range(windows.starts[window], windows.starts[window + 1]):
-            part = shape[same_phase(windows.ahead[at], season)]
-            for voice, base in enumerate(
-                (quick, middle, slow, level + trend * damped_steps(windows.ahead[at], 0.98))
-            ):
+            ahead = windows.ahead[at]
+            part, trending = shape[same_phase(ahead, season)], level + trend * damped_steps(ahead, 0.98)
+            drifting = quick + drift * (damped_steps(ahead, 0.995) + 0.25)
+            for voice, base in enumerate((quick, middle, slow, trending, drifting)):
                 answers[at, voice] = base + (part if np.isnan(zero) else part * (base - zero))
     return answers
