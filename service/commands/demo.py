@@ -2,7 +2,6 @@
 
 import argparse
 import os
-import signal
 import socket
 import subprocess
 import sys
@@ -51,7 +50,6 @@ def run(args: argparse.Namespace) -> None:
             terminal.note(
                 "Starting a temporary service. A first start compiles its kernels, which takes a while."
             )
-            signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # so that the service is ended too
             client = stack.enter_context(Client(stack.enter_context(temporary_service())))
             taken, temporary = set(), True
         name = next(name for n in count(1) if (name := f"demo-{n}".removesuffix("-1")) not in taken)

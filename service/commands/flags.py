@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import signal
 import sys
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
@@ -100,6 +101,8 @@ def settings_in(path: Path) -> dict[str, Any]:
 def client(args: argparse.Namespace) -> "Client":
     from driftline.service.client import Client
 
+    # Leave as on Ctrl-C, so that temporary copies of a file, or a temporary service, do not stay behind.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))
     return Client(args.url, retries=getattr(args, "retries", 1))
 
 

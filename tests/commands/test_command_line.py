@@ -188,6 +188,18 @@ def test_feed_from_a_pipe_then_predict(run, served, service, name, tmp_path):
     assert service.get(f"/admin/ensembles/{name}")["rows"] == len(frame)
 
 
+def test_a_feed_that_is_ended_leaves_no_copy_of_the_data(service, name, tmp_path):
+    feed = [DRIFTLINE, "feed", "-", "-e", name, "--url", service.url]
+    with subprocess.Popen(
+        feed, stdin=subprocess.PIPE, env=clean_environment(TMPDIR=str(tmp_path))
+    ) as process:
+        process.stdin.write(b"a,y\n" + b"1,2\n" * 500_000)  # more than a pipe holds, so it is being copied
+        assert list(tmp_path.iterdir())
+        process.terminate()
+        assert process.wait() == 143
+    assert not list(tmp_path.iterdir())
+
+
 def test_an_ensemble_from_creation_to_deletion(run, served, name):
     write_sales()
     made = run(

@@ -81,6 +81,10 @@ def test_text_is_kept_on_request():
     assert columns("a,y\n1.10,1\nNA,2\n", text="a")["a"] == ["1.10", "NA"]
 
 
+def test_a_category_in_two_spellings_is_mentioned():
+    assert "'Rain' and 'rain' count as different" in read("sky,y\nrain,1\nRain,2\n").warnings[0]
+
+
 def test_numbers_that_stay_text_are_mentioned():
     assert "'0 kg'" in read(one_column(f"{n} kg" for n in range(20)), target="n").warnings[0]
 
