@@ -135,6 +135,7 @@ class Loaded:
                     return
                 began, position, errors = time.perf_counter(), self.state.position, dict(self.errors)
                 lists: dict[str, bytes] = {}
+                some: list[tuple[bytes, bytes]]
                 pages = pickled.cut(await self.read(_dump), stored, lists)
                 while len(some := await runtime.compute(list, islice(pages, COPIED_PAGES))) == COPIED_PAGES:
                     await add_pages(some)
