@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+NOTHING = np.empty(0)
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 

@@ -1,7 +1,7 @@
 """The protocol of members for classes and numbers."""
 
 from dataclasses import dataclass, replace
-from typing import ClassVar, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
 from driftline.models.arrays import Array
 from driftline.models.kinds import Params
@@ -91,6 +91,12 @@ class Member(Trainable):
         Its answers show the aggregator how far to trust the member when labels come late.
         """
         return None
+
+    def twin(self, **state: Any) -> Self:
+        """A copy that shares all but these attributes. It is quicker than `copy.copy`."""
+        twin = object.__new__(type(self))
+        twin.__dict__ = self.__dict__ | state
+        return twin
 
     def rehearse(self, history: Table, rows: int) -> None:
         """Go over the history again, after each block, if it `rehearses`.

@@ -1,6 +1,5 @@
 """Compact boosted trees whose leaves can go on learning."""
 
-import copy
 from typing import Self
 
 import numpy as np
@@ -72,7 +71,7 @@ class BoostedTrees(Member):
         params, classes = self.params, self.setup.task == "classification"
         table = table.take(slice(-max(MAX_SCORES // table.outputs, 2000), None))
         seed = (self.setup.seed + len(table)) % 2**31
-        rows, weight = thinned(table, np.random.default_rng(seed))
+        rows, weight = thinned(table, seed)
         x, y = table.x if len(rows) == len(table) else table.x[rows], table.y[rows]
         self._width, self._used = len(table.columns), self._choose_inputs(table)
         columns = table.columns[self._used] if self._width else np.zeros(1, np.int64)
@@ -106,9 +105,7 @@ class BoostedTrees(Member):
         return self._run(table, table.y)
 
     def frozen(self) -> Self:
-        twin = copy.copy(self)
-        twin._values = self._values.copy()
-        return twin
+        return self.twin(_values=self._values.copy())
 
     def importances(self) -> Array:
         gains = np.zeros(self._width)

@@ -2,9 +2,19 @@
 
 import numpy as np
 
-from driftline.models.arrays import Array, vector_kernel
+from driftline.models.arrays import Array, kernel, vector_kernel
 
 SCORED_ROWS = 128  # a cut is judged on a sample: five times as fast, for the same error
+
+
+@kernel
+def by_column(x: Array, rows: Array, columns: Array) -> Array:
+    """(columns, rows) of `x`."""
+    out = np.empty((len(columns), len(rows)))
+    for place, row in enumerate(rows):
+        for at, column in enumerate(columns):
+            out[at, place] = x[row, column]
+    return out
 
 
 @vector_kernel

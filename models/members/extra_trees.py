@@ -1,14 +1,13 @@
 """Extremely randomised trees whose leaves can go on learning."""
 
-import copy
 from typing import Self
 
 import numpy as np
 from pydantic import Field
 
-from driftline.models.arrays import Array, grown, kernel
+from driftline.models.arrays import NOTHING, Array, grown, kernel
 from driftline.models.members.base import Member, MemberParams, Table
-from driftline.models.members.extra_tree_growth import grow
+from driftline.models.members.extra_tree_growth import by_column, grow
 from driftline.models.members.scaling import centre_and_spread
 from driftline.models.members.thinning import thinned
 from driftline.models.members.tree_walk import find_leaves
@@ -18,12 +17,14 @@ LEAF_CELLS = 4_000_000  # leaves times classes; leaves are made larger to stay b
 
 @kernel
 def _visit(
-    leaves: Array, sums: Array, y: Array, weight: Array, unit: Array, decay: float, answer: bool
+    x: Array, y: Array, weight: Array, forest: tuple[Array, ...], sums: Array, decay: float, answer: bool
 ) -> Array:
     """Answer each row from its leaves, then add it to them if there is a `y`.
 
-    sums: (leaves, 1 + outputs), weight first. unit: the centre and scale of numbers; empty for classes.
+    forest: the flat trees, then the centre and scale of numbers, which is empty for classes.
+    sums: (leaves, 1 + outputs), weight first.
     """
+    leaves, unit = find_leaves(x, forest[0], forest[1], forest[2], forest[3]), forest[4]
     outputs, trees = sums.shape[1] - 1, leaves.shape[1]
     answers = np.zeros((len(leaves) if answer else 0, outputs))
     for row in range(len(leaves)):
@@ -80,11 +81,11 @@ class ExtraTrees(Member):
         params, width = self.params, len(table.columns)
         classes = table.outputs if self.setup.task == "classification" else 0
         centre, spread = centre_and_spread(table.y)
-        self._unit = np.array([] if classes else [centre, spread or 1.0])
-        rows, _ = thinned(table, np.random.default_rng([self.setup.seed, len(table)]))
+        unit = np.array([] if classes else [centre, spread or 1.0])
+        rows, _ = thinned(table, self.setup.seed)
         rows = rows[table.weight[rows] > 0]
-        columns = np.ascontiguousarray(table.x[np.ix_(rows, table.columns)].T)
-        y = table.y[rows] if classes else (table.y[rows] - centre) / self._unit[1]
+        columns = by_column(table.x, rows, table.columns)
+        y = table.y[rows] if classes else (table.y[rows] - centre) / unit[1]
         tries = max(1, min(round(width * params.max_features), max(16, int(2 * width**0.5))))
         crowded = params.trees * len(rows) * (table.outputs + 1) // LEAF_CELLS
         min_leaf = max(params.min_leaf if len(rows) > 20 else 1, crowded)
@@ -93,28 +94,23 @@ class ExtraTrees(Member):
             columns, y, classes, params.trees, tries, min_leaf, params.max_depth, seed
         )
         feature = table.columns[feature].astype(np.int32) if width else feature
-        self._trees = roots, feature, threshold, child
+        self._forest = roots, feature, threshold, child, unit
         self._sums = np.zeros((-child.min(), table.outputs + 1), np.float32)
-        self._visit(table, answer=False)
+        _visit(table.x, table.y, table.weight, self._forest, self._sums, params.leaf_decay, False)
 
     def predict(self, table: Table) -> Array:
-        leaves = find_leaves(table.x, *self._trees)
-        return _visit(leaves, self._sums, table.y[:0], table.weight, self._unit, 1.0, True)
+        return _visit(table.x, NOTHING, NOTHING, self._forest, self._sums, 1.0, True)
 
     def learn(self, table: Table) -> Array:
-        if not self.online:
+        decay = self.params.leaf_decay
+        if decay == 1:
             return self.predict(table)
-        self._sums = grown(self._sums, table.outputs + 1, axis=1)
-        return self._visit(table, answer=True)
+        if table.outputs >= self._sums.shape[1]:
+            self._sums = grown(self._sums, table.outputs + 1, axis=1)
+        return _visit(table.x, table.y, table.weight, self._forest, self._sums, decay, True)
 
     def frozen(self) -> Self:
-        twin = copy.copy(self)
-        twin._sums = self._sums.copy()
-        return twin
+        return self.twin(_sums=self._sums.copy())
 
     def importances(self) -> Array:
         return self._gains
-
-    def _visit(self, table: Table, answer: bool) -> Array:
-        leaves = find_leaves(table.x, *self._trees)
-        return _visit(leaves, self._sums, table.y, table.weight, self._unit, self.params.leaf_decay, answer)

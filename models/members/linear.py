@@ -1,6 +1,5 @@
 """Linear and logistic regression as a Kalman filter."""
 
-import copy
 from typing import Self
 
 import numpy as np
@@ -108,9 +107,7 @@ class Linear(Member):
         return self._run(table, self._noise)
 
     def frozen(self) -> Self:
-        twin = copy.copy(self)
-        twin._state = self._state[0].copy(), *self._state[1:]
-        return twin
+        return self.twin(_state=(self._state[0].copy(), *self._state[1:]))
 
     def adapt(self) -> None:
         covariance = self._state[1]

@@ -23,12 +23,16 @@ LATEST_ROWS = 1000  # a quarter of each replayed batch comes from these
 
 
 @kernel
-def _draw(draws: Array, rows: int, size: int, reach: int, evenly: bool, latest: int) -> Array:
-    """Turn uniform draws (steps, BATCH) into places in a ring, biased to its latest rows unless `evenly`."""
-    places = np.empty(draws.shape, np.int64)
-    for step in range(len(draws)):
+def _draw(steps: int, rows: int, size: int, reach: int, evenly: bool, latest: int) -> Array:
+    """(steps, BATCH) places in a ring, biased to its latest rows unless `evenly`.
+
+    All networks of an ensemble draw alike, so that the first brings the rows into the cache for the rest.
+    """
+    np.random.seed(rows % 2**32)
+    places = np.empty((steps, BATCH), np.int64)
+    for step in range(steps):
         for at in range(BATCH):
-            draw = draws[step, at]
+            draw = np.random.random()
             if not evenly:
                 draw *= min(latest / reach, 1.0) if at < BATCH // 4 else draw
             places[step, at] = (rows - 1 - int(draw * reach)) % size
@@ -69,18 +73,18 @@ class Mlp(Member):
 
     def fit(self, table: Table) -> None:
         self.prepare(table)
-        layers = self._blank_layers()
+        layers, rng = self._blank_layers(), np.random.default_rng([self.setup.seed, len(table)])
         for layer in layers:
             deviation = (0.3 if layer is layers[-1] else 0.5 if layer is layers[0] else 1) / layer.shape[
                 1
             ] ** 0.5
-            layer[:2, :-1] = self._rng.normal(0, deviation, layer[0, :-1].shape)
+            layer[:2, :-1] = rng.normal(0, deviation, layer[0, :-1].shape)
         self._pack(layers)
         steps = min(max(self.params.epochs * len(table) // BATCH, min(4 * len(table), 300)), MAX_STEPS)
-        self._train(table, self._rng.integers(len(table), size=(steps, BATCH)))
+        self._train(table, rng.integers(len(table), size=(steps, BATCH)))
 
     def prepare(self, table: Table) -> None:
-        self._scaler, self._rng = Scaler(table), np.random.default_rng([self.setup.seed, len(table)])
+        self._scaler = Scaler(table)
         if len(self._scaler) > MAX_INPUTS:
             self._scaler.keep(most_related(self._scaler.transform(table.x[-2000:]), table, MAX_INPUTS))
         centre, spread = centre_and_spread(table.y)
@@ -95,7 +99,7 @@ class Mlp(Member):
         places = self._scaler.places_in(old._scaler)
         first[:, :-1], first[:, -1] = before[:, places] * (places >= 0)[:, None], before[:, -1]
         self._pack([first, *rest[:-1], grown(rest[-1], self._sizes[-1], axis=2)])
-        self._steps, self._rng, self._since_drift = old._steps, old._rng, old._since_drift
+        self._steps, self._since_drift = old._steps, old._since_drift
 
     def predict(self, table: Table) -> Array:
         scaler = self._scaler
@@ -109,8 +113,8 @@ class Mlp(Member):
         eagerness = min(max(EAGER[0] / min(rows, self._since_drift), 1), EAGER[1])
         self._since_drift += BLOCK
         reach = min(len(history), self.params.memory, self._since_drift) if history.in_order else len(history)
-        draws = self._rng.random((math.ceil(BLOCK * self.params.replay * eagerness / BATCH), BATCH))
-        self._train(history, _draw(draws, rows, len(history), reach, not history.in_order, RECENT[0]))
+        steps = math.ceil(BLOCK * self.params.replay * eagerness / BATCH)
+        self._train(history, _draw(steps, rows, len(history), reach, not history.in_order, RECENT[0]))
 
     def adapt(self) -> None:
         if self.params.follow_drift:

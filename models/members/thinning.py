@@ -9,7 +9,7 @@ RATIO = 10
 LEAST = 1000
 
 
-def thinned(table: Table, rng: np.random.Generator) -> tuple[Array, Array]:
+def thinned(table: Table, seed: int) -> tuple[Array, Array]:
     """The rows to grow trees on, in order, and weights that make up for those left out.
 
     A tree that scores its cuts on a sample would otherwise hardly meet a rare class.
@@ -22,5 +22,5 @@ def thinned(table: Table, rng: np.random.Generator) -> tuple[Array, Array]:
     if share >= 1:
         return rows, table.weight
     common = table.y == counts.argmax()
-    rows = rows[~common | (rng.random(len(table)) < share)]
+    rows = rows[~common | (np.random.default_rng([seed, len(table)]).random(len(table)) < share)]
     return rows, (table.weight / np.where(common, share, 1))[rows]

@@ -23,7 +23,7 @@ class Coach:
     def __init__(self, pipeline: Pipeline) -> None:
         self._pipeline = pipeline
         self._trials: dict[str, Trained] = {}
-        self._copies: dict[bytes, Array] = {}
+        self._copies: dict[tuple[bytes, Span], Array] = {}
 
     def forget_copies(self) -> None:
         self._copies = {}
@@ -32,14 +32,16 @@ class Coach:
         pipeline, history = self._pipeline, self._pipeline.history
         history.widen(pipeline.layout.width)
         numbers, recent = history.numbers(span), model.inputs == "recent"
-        near, weight = (history.facts[name][history.slots(numbers)] for name in ("near_weight", "weight"))
-        weight = near if recent and near.any() else weight
-        numbers, weight = numbers[weight > 0], weight[weight > 0]
-        if not len(numbers):
+        slots = history.slots(numbers)
+        weight = history.facts["near_weight" if recent else "weight"][slots]
+        weight = weight if weight.any() else history.facts["weight"][slots]
+        if not weight.any():
             return None
-        slots, key = history.slots(numbers), numbers.tobytes()
+        key = numbers[[0, -1]].tobytes(), span
         if key not in self._copies:
-            self._copies[key] = np.ascontiguousarray(history.x[slots, : pipeline.layout.width])
+            self._copies[key] = np.ascontiguousarray(
+                history.x.take(slots, axis=0)[:, : pipeline.layout.width]
+            )
         data = numbers, self._copies[key], history.facts["change" if recent else "y"][slots], weight
         accumulated = seat.owner is None and seat.span is None and not (held_out and span != Span())
         job = self._training(model, pipeline.rare.add_to(*data) if accumulated else data, held_out)
@@ -120,7 +122,7 @@ class Coach:
 
     def _training(self, model: Member, data: Data, held_out: bool) -> Training:
         pipeline, (numbers, x, y, weight) = self._pipeline, data
-        table = pipeline.layout.table_for(model, x, y, weight / weight.mean())
+        table = pipeline.layout.table_for(model, x, y, weight * (np.count_nonzero(weight) / weight.sum()))
         job = Training(model, table, numbers, pipeline.history.rows, pipeline.timed)
         if not held_out or not len(trial := self._trial_numbers()):
             return job

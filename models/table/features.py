@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from driftline.models.arrays import Array, grown, kernel
+from driftline.models.arrays import NOTHING, Array, grown, kernel
 from driftline.models.calendar import DAY
 from driftline.models.formulas import smoothed
 from driftline.models.table.encoder import Batch, Encoder
-from driftline.models.table.layout import NOTHING, Form, Layout
+from driftline.models.table.layout import Form, Layout
 from driftline.models.table.timeline import Timeline
 
 MEAN_SLOTS = 1 << 16

@@ -61,8 +61,10 @@ class History:
 
     def numbers(self, span: Span) -> Array:
         """The numbers of the kept rows that lie in a span, in order."""
-        numbers = np.arange(self.rows - len(self), self.rows)
-        if span.start is not None or span.stop is not None or isinstance(span.last, str):
+        by_time = span.start is not None or span.stop is not None or isinstance(span.last, str)
+        count = min(len(self), span.last) if isinstance(span.last, int) and not by_time else len(self)
+        numbers = np.arange(self.rows - count, self.rows)
+        if by_time:
             times = self.facts["time"][self.slots(numbers)]
             if np.isnan(times).all():
                 times = numbers.astype(np.float64)

@@ -4,13 +4,12 @@ from typing import Literal
 
 import numpy as np
 
-from driftline.models.arrays import Array, grown
+from driftline.models.arrays import NOTHING, Array, grown
 from driftline.models.members.base import Inputs, Member, Table
 from driftline.models.members.legend import Legend
 
 Form = Literal["number", "category", "clock", "wave", "flag"]
 LAST = 0  # the column of the series' last label
-NOTHING = np.empty(0)
 
 
 class Layout:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from driftline.models.aggregators.base import Votes
-from driftline.models.arrays import Array
+from driftline.models.arrays import NOTHING, Array
 from driftline.models.kinds import Setup
 from driftline.models.learner import BLOCK
 from driftline.models.members.base import Member, Table
@@ -17,7 +17,7 @@ from driftline.models.table.encoder import Batch, Encoder
 from driftline.models.table.features import Features
 from driftline.models.table.history import History
 from driftline.models.table.jury import Jury
-from driftline.models.table.layout import LAST, NOTHING
+from driftline.models.table.layout import LAST
 from driftline.models.table.ledger import Entry
 from driftline.models.table.panel import Panel, vet
 from driftline.models.table.rare import RareRows
@@ -218,23 +218,21 @@ class Pipeline:
         )
 
     def _close_block(self) -> None:
-        panel, history, layout = self.panel, self.history, self.layout
+        panel, history, layout, facts = self.panel, self.history, self.layout, self.history.facts
         block = self.jury.ledger.close_block(panel.roles, layout.width, layout.outputs)
-        numbers = np.arange(block.first, history.rows)
-        slots = history.slots(numbers)
-        table = layout.table(history.x[slots], history.facts["y"][slots], block.fresh.weight)
+        start = block.first % history.capacity
+        slots = slice(start, start + len(block.fresh.y))
+        table = layout.table(history.x[slots], facts["y"][slots], block.fresh.weight)
         if block.late:
-            self._learn_late(block.fresh, block.late, table, history.facts["series"][slots])
+            self._learn_late(block.fresh, block.late, table, facts["series"][slots])
         if online := [at for at in panel.delayed if panel.seats[at].model.online]:
             panel.ask(online, table, np.empty_like(block.fresh.answers), learn=True, note=True)
-        if self.classes:
-            before = history.facts["y"][history.slots(np.maximum(numbers - 1, 0))]
-            self._label_changes += int(np.count_nonzero(table.y != before))
-            layout.in_order = self.timed or self._label_changes >= 2 * (layout.outputs - 1)
-            self.rare.count(table.y, layout.outputs)
-            self.rare.offer(
-                numbers, history.facts["key"][slots], table.x, table.y, history.facts["weight"][slots]
-            )
+        if self.classes and self.rare.count(table.y, layout.outputs):
+            numbers = np.arange(block.first, history.rows)
+            self.rare.offer(numbers, facts["key"][slots], table.x, table.y, facts["weight"][slots])
+        if self.classes and not self.timed:
+            self._label_changes += int(np.count_nonzero(np.diff(history.latest("y", BLOCK + 1))))
+        layout.in_order = self.timed or self._label_changes >= 2 * (layout.outputs - 1)
         history.fit_in_memory(layout.width)
         panel.each(self._rehearse)
         panel.close_block(freeze=self.timed)

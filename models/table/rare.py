@@ -2,9 +2,23 @@
 
 import numpy as np
 
-from driftline.models.arrays import Array, grown
+from driftline.models.arrays import Array, grown, kernel
 
 ROWS, CELLS = 1024, 4_000_000
+
+
+def _rare_share(classes: int) -> float:
+    return min(0.03, 0.25 / classes)
+
+
+@kernel
+def _follow(shares: Array, y: Array, rate: float) -> float:
+    """Move the shares toward those among `y`, and return the least."""
+    for label in range(len(shares)):
+        shares[label] *= 1 - rate
+    for label in y:
+        shares[int(label)] += rate / len(y)
+    return shares.min()
 
 
 class RareRows:
@@ -15,17 +29,16 @@ class RareRows:
         self._seen = 0
         self._rows: dict[int, list[tuple[int, int, float, Array]]] = {}
 
-    def count(self, y: Array, outputs: int) -> None:
-        """Follow each class's share of the stream, over some ten thousand rows."""
+    def count(self, y: Array, outputs: int) -> bool:
+        """Follow each class's share of the stream, over some ten thousand rows. True if any is rare."""
         self._seen += len(y)
-        shares = np.bincount(y.astype(np.int64), minlength=outputs) / len(y)
         self._shares = grown(self._shares, outputs)
-        self._shares += len(y) / min(self._seen, 10_000) * (shares - self._shares)
+        return _follow(self._shares, y, len(y) / min(self._seen, 10_000)) < _rare_share(outputs)
 
     def offer(self, numbers: Array, keys: Array, x: Array, y: Array, weight: Array) -> None:
         shares = grown(self._shares, int(y.max()) + 1)
         room = min(ROWS, max(CELLS // (x.shape[1] * len(shares)), 16))
-        for row in np.flatnonzero(shares[y.astype(np.int64)] < min(0.03, 0.25 / len(shares))).tolist():
+        for row in np.flatnonzero(shares[y.astype(np.int64)] < _rare_share(len(shares))).tolist():
             kept = self._rows.setdefault(int(y[row]), [])
             kept.append((int(numbers[row]), int(keys[row]), float(weight[row]), x[row].copy()))
             del kept[:-room]

@@ -1,7 +1,7 @@
 """Training one member, apart from its ensemble."""
 
 import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -43,6 +43,9 @@ class Training:
     successor: bool = False
 
     def __call__(self) -> Fitted:
+        if not self.table.weight.all():
+            rows = np.flatnonzero(self.table.weight)
+            return replace(self, table=self.table.take(rows), numbers=self.numbers[rows])()
         model = self._fit(self.table)
         answers = None if self.trial is None else self._try(model)
         return Fitted(
