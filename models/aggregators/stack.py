@@ -5,14 +5,16 @@ from pydantic import Field
 
 from driftline.models.aggregators import stack_filters as filters
 from driftline.models.aggregators.base import Aggregator, Votes
-from driftline.models.aggregators.stack_filters import Filter
+from driftline.models.aggregators.stack_filters import Filter, Tuning
 from driftline.models.arrays import Array, grown
 from driftline.models.kinds import Params, Setup
 
 NEAR, FAR = 0, 1
-PRIOR = [0.05, 0.02]
-NOISE = {"classification": [4e-6, 3e-7], "regression": [5e-7, 5e-7]}
-STALE_WEIGHT = [0.3]  # stale errors on neighbouring rows are alike, so each says less
+# Stale errors on neighbouring rows are alike, so each far row says less.
+TUNINGS = {
+    "classification": [Tuning(0.05, 4e-6, 1.0, 0.004, 4.0), Tuning(0.02, 3e-7, 0.3, 0.004, 4.0)],
+    "regression": [Tuning(0.05, 5e-7, 1.0, 0.004, 4.0), Tuning(0.02, 5e-7, 0.3, 0.004, 4.0)],
+}
 
 
 class StackParams(Params):
@@ -37,16 +39,11 @@ class Stack(Aggregator):
         self._classes = setup.task == "classification"
         self._kernel = filters.stack_classes if self._classes else filters.stack_numbers
         own = int(self._classes)  # the weight of a class's rarity
-        self._filters = [
-            Filter(
-                np.zeros(own),
-                np.eye(own) * prior,
-                np.zeros((0, 2)),
-                np.zeros(filters.TOTALS),
-                np.zeros((0, 2)),
-            )
-            for prior in PRIOR
-        ]
+        self._filters = []
+        for tuning in TUNINGS[setup.task]:
+            empty = np.zeros((0, 2)), np.zeros(filters.TOTALS), np.zeros((0, 2))
+            agile = tuning._replace(noise=tuning.noise * params.agility)
+            self._filters.append(Filter(np.zeros(own), np.eye(own) * tuning.prior, *empty, agile))
 
     def combine(self, votes: Votes) -> Array:
         return self._run(votes, learn=None)
@@ -70,7 +67,7 @@ class Stack(Aggregator):
             order = np.concatenate([old, np.arange(len(places), len(weights))])
             size = len(weights) + 1
             covariance = grown(grown(covariance, size), size, axis=1)[np.ix_(order, order)]
-            covariance[order < 0, order < 0] = PRIOR[which]
+            covariance[order < 0, order < 0] = state.tuning.prior
             losses = grown(state.losses, len(places) + 1)[old]
             self._filters[which] = state._replace(
                 weights=grown(weights, size)[order], covariance=covariance, losses=losses
@@ -78,8 +75,8 @@ class Stack(Aggregator):
         self.roles = roles
 
     def adapt(self) -> None:
-        for state, prior in zip(self._filters, PRIOR, strict=True):
-            state.covariance[np.diag_indices(len(state.weights))] += ADAPT[0] * prior
+        for state in self._filters:
+            state.covariance[np.diag_indices(len(state.weights))] += ADAPT[0] * state.tuning.prior
             state.losses[:, 0] = np.minimum(state.losses[:, 0], ADAPT[1])
 
     def weights(self, votes: Votes) -> Array:
@@ -97,10 +94,8 @@ class Stack(Aggregator):
                 if which == learn:
                     self._filters[which] = state
                 y = votes.y if which == learn else votes.y[:0]
-                weight = votes.weight * STALE_WEIGHT[0] if learn == FAR else votes.weight
                 chosen = votes.near if which == NEAR else ~votes.near
-                noise = NOISE[self.setup.task][which] * self.params.agility
-                self._kernel(state, votes.answers, votes.context, y, weight, chosen, noise, out)
+                self._kernel(state, votes.answers, votes.context, y, votes.weight, chosen, out)
         return out
 
     def _widened(self, which: int, votes: Votes) -> Filter:
@@ -108,7 +103,7 @@ class Stack(Aggregator):
         state, (outputs, terms) = self._filters[which], votes.context.shape[1:]
         size, known = len(self.roles) + self._classes + terms, len(state.weights)
         if size > known:
-            covariance = np.eye(size) * PRIOR[which]
+            covariance = np.eye(size) * state.tuning.prior
             covariance[:known, :known] = state.covariance
             state = state._replace(weights=grown(state.weights, size), covariance=covariance)
         return (

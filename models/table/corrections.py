@@ -14,7 +14,7 @@ def amend(pipeline: Pipeline, batch: Batch, labels: dict[int, float]) -> None:
     kept_keys = facts["key"][slots].tolist()
     facts["raw"][slots] = [labels[key] for key in kept_keys]
     facts["y"][slots] = pipeline.target.within(facts["raw"][slots])
-    facts["change"][slots] = facts["y"][slots] - pipeline.offset(history.x[slots])
+    facts["change"][slots] = pipeline.change(history.x[slots], facts["y"][slots])
     for entry in pipeline.jury.ledger:
         numbers = np.arange(entry.first, entry.first + len(entry.fresh.y))
         kept = numbers >= history.rows - len(history)

@@ -77,7 +77,12 @@ class Pipeline:
     def learn(self, batch: Batch) -> tuple[Said, Array | None, Array]:
         """What was said about each row before it was learned, whether it is an anomaly, and its surprise."""
         target, panel, history = self.target, self.panel, self.history
+        was_timed = self.timed
         self.features.grow(batch)
+        if self.timed and not was_timed and history.rows:
+            # No earlier row has recent inputs, and members that read them now learn something else.
+            history.facts["near_weight"][:] = history.facts["change"][:] = 0
+            self.must_restart = True
         y = target.learn(batch.y)
         asked = self._ask(batch, y)
         votes, gaps = asked.votes, asked.gaps
@@ -130,10 +135,14 @@ class Pipeline:
     def offset(self, x: Array) -> Array:
         """What members with recent inputs leave out of a number: they learn its change from the last."""
         timeline = self.features.timeline
-        if self.classes or not timeline:
-            return np.zeros(len(x))
-        last = x[:, timeline.last_column]
-        return np.where(last == last, last, 0.0)
+        return np.zeros(len(x)) if self.classes or not timeline else x[:, timeline.last_column]
+
+    def change(self, x: Array, y: Array) -> Array:
+        """The labels as members with recent inputs learn them; 0 for the first of a series."""
+        if self.classes:
+            return y
+        change = y - self.offset(x)
+        return np.where(change == change, change, 0.0)
 
     def kept(self, member: Member, slots: Array | slice) -> Table:
         """Rows of the history as this member learns them."""
@@ -170,10 +179,9 @@ class Pipeline:
                 np.ones(size, bool),
             )
         if panel.recent and near.any():
-            offset = self.offset(x)
-            recent = layout.table(x, y - offset, weight * near) if learning else table
+            recent = layout.table(x, self.change(x, y), weight * near) if learning else table
             panel.ask(panel.recent, recent, answers, learn=moving, note=learning)
-            answers[panel.recent] += np.where(near, offset, np.nan)[:, None]
+            answers[panel.recent] += np.where(near, self.offset(x), np.nan)[:, None]
         panel.ask(panel.delayed, table, answers, learn=False, note=learning)
         vet(answers, target.believable, self.classes)
         if not layout.in_order:
@@ -207,7 +215,7 @@ class Pipeline:
             raw=batch.y,
             y=y,
             weight=batch.weight,
-            change=y - self.offset(asked.stale_x),
+            change=self.change(asked.stale_x, y),
             near_weight=batch.weight * asked.votes.near,
             time=batch.time,
             local=batch.local,
@@ -282,7 +290,7 @@ class Pipeline:
             base = target.within(facts["base"]).reshape(-1, 1)
             lags.trace(timeline.past, facts["series"], facts["time"], facts["local"], base, y, x.copy(), x)
         history.x[slots, : x.shape[1]], history.facts["y"][slots] = x, y
-        history.facts["change"][slots] = y - self.offset(x)
+        history.facts["change"][slots] = self.change(x, y)
         self.jury = Jury(self.jury.spec, Setup(self.settings.task, self.settings.seed), self.layout, target)
         fitted, self.panel = self.panel.fitted, Panel(self.classes)
         self.panel.fitted, self.uncertainty, self.must_restart = fitted, Uncertainty(), True
