@@ -233,7 +233,7 @@ class LiveEnsemble:
     def _configured(self, values: dict[str, Any]) -> Settings:
         if fixed := sorted(values.keys() - CHANGEABLE):
             raise InvalidInput(
-                f"The setting {fixed[0][:80]!r} cannot change on a live ensemble: clone it with that setting. "
+                f"The setting {fixed[0][:80]!r} cannot change live: clone the ensemble with it. "
                 f"These can: {', '.join(sorted(CHANGEABLE))}."
             )
         try:
@@ -258,6 +258,8 @@ def check_settings(settings: Settings, limits: Limits | None = None, *, starting
         raise InvalidInput("The ensemble would never have a member: list members, or policies that add some.")
     if (settings.threshold or settings.costs) and task != "classification":
         raise InvalidInput("The settings threshold and costs are for classification only.")
+    if (settings.label_delay or settings.default_label is not None) and task == "forecast":
+        raise InvalidInput("A forecast has no late labels, so it takes no label_delay or default_label.")
     if settings.threshold and settings.costs:
         raise InvalidInput("Set threshold or costs, not both: each decides the answer alone.")
     if (settings.default_label is None) != (settings.label_after is None):

@@ -13,40 +13,41 @@ def _spec(kind: str, **params: Any) -> Spec:
 
 
 def _chunks(inputs: str) -> Spec:
-    member = {"kind": "extra_trees", "params": {"trees": 3, "leaf_decay": 0.7, "inputs": inputs}}
-    return _spec(
-        "add_per_chunk",
-        member=member,
-        chunk_size=512,
-        last=1500,
-        max_members=4,
-        early=True,
-        follow_drift=True,
-    )
+    member = {"kind": "extra_trees", "params": {"trees": 4, "leaf_decay": 0.7, "inputs": inputs}}
+    pace = {"chunk_size": 512, "last": 1500, "early": True, "follow_drift": True}
+    return _spec("add_per_chunk", member=member, max_members=2, **pace)
 
 
-_TABLES: dict[str, Any] = {
+_RETRAIN = _spec("retrain", every=4096, growth=0.3, last=16_000)
+_CLASSES: dict[str, Any] = {
     "members": [
         _spec("linear"),
-        _spec("linear", inputs="recent"),
         _spec("mlp", replay=8),
         _spec("mlp", replay=8, inputs="recent"),
         _spec("mlp", replay=8, inputs="delayed"),
         _spec("boosted_trees"),
+    ],
+    "policies": [_chunks("features"), _chunks("recent"), _RETRAIN],
+}
+_NUMBERS: dict[str, Any] = {
+    "members": [
+        _spec("linear"),
+        _spec("linear", inputs="recent"),
+        _spec("mlp", replay=8, hidden=[32, 32]),
+        _spec("mlp", replay=8, hidden=[32, 32], inputs="recent"),
+        _spec("mlp", replay=8, hidden=[32, 32], inputs="delayed"),
+        _spec("boosted_trees", leaf_rate=0.15),
         _spec("boosted_trees", inputs="recent", leaf_rate=0.1),
+        _spec("boosted_trees", inputs="delayed"),
     ],
-    "policies": [
-        _chunks("features"),
-        _chunks("recent"),
-        _spec("retrain", every=4096, growth=0.3, last=16_000),
-    ],
+    "policies": [_chunks("features"), _RETRAIN],
     "transform": "auto",
 }
 
 # By task and name: values for the settings that the user left unset.
 PRESETS: dict[Task, dict[str, dict[str, Any]]] = {
-    "classification": {"default": _TABLES},
-    "regression": {"default": _TABLES},
+    "classification": {"default": _CLASSES},
+    "regression": {"default": _NUMBERS},
     "forecast": forecast.PRESETS,
 }
 
@@ -55,8 +56,9 @@ def resolve(settings: Settings) -> Settings:
     """The settings with `members`, `policies` and `aggregator` filled in."""
     presets = PRESETS[settings.task]
     if settings.preset not in presets:
+        known = ", ".join(presets)
         raise InvalidInput(
-            f"There is no preset {settings.preset[:80]!r} for {settings.task}. Choose from: {', '.join(presets)}."
+            f"There is no preset {settings.preset[:80]!r} for {settings.task}. Choose from: {known}."
         )
     listed = settings.members is not None or settings.policies is not None
     values = {"members": [], "policies": [], "aggregator": Spec(kind="stack"), "transform": "none"}

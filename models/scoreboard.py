@@ -153,7 +153,7 @@ class Scoreboard:
 
 @kernel
 def _sum_up(rows: Array, slots: Array, classes: bool) -> Array:
-    """Weighted sums of 1, error and signed error; of 1 and the baseline's error; and the number of anomalies."""
+    """Weighted sums of 1, error and signed error; of 1 and the baseline's error; and the anomalies."""
     sums = np.zeros(6)
     for slot in slots:
         row = rows[slot]

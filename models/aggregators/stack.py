@@ -6,14 +6,23 @@ from pydantic import Field
 from driftline.models.aggregators import stack_filters as filters
 from driftline.models.aggregators.base import Aggregator, Votes
 from driftline.models.aggregators.stack_filters import Filter, Tuning
-from driftline.models.arrays import Array, grown
+from driftline.models.arrays import NOTHING, Array, grown
 from driftline.models.kinds import Params, Setup
 
-NEAR, FAR = 0, 1
-# Stale errors on neighbouring rows are alike, so each far row says less.
+NEAR, FAR, UNTIMED = range(3)
+# For near rows, far rows, and rows with no `ts`. Stale errors on neighbouring rows are alike, so
+# each far row says less. Wrong classes come in bursts, so recent loss says little about a member.
 TUNINGS = {
-    "classification": [Tuning(0.05, 4e-6, 1.0, 0.004, 4.0), Tuning(0.02, 3e-7, 0.3, 0.004, 4.0)],
-    "regression": [Tuning(0.05, 5e-7, 1.0, 0.004, 4.0), Tuning(0.02, 5e-7, 0.3, 0.004, 4.0)],
+    "classification": [
+        Tuning(0.05, 4e-6, 1.0, 0.002, 0.0),
+        Tuning(0.02, 3e-7, 0.3, 0.002, 0.0),
+        Tuning(0.05, 2e-6, 1.0, 0.004, 4.0),
+    ],
+    "regression": [
+        Tuning(0.03, 5e-7, 1.0, 0.004, 4.0),
+        Tuning(0.015, 5e-7, 0.3, 0.004, 4.0),
+        Tuning(0.03, 5e-7, 1.0, 0.004, 4.0),
+    ],
 }
 
 
@@ -46,13 +55,13 @@ class Stack(Aggregator):
             self._filters.append(Filter(np.zeros(own), np.eye(own) * tuning.prior, *empty, agile))
 
     def combine(self, votes: Votes) -> Array:
-        return self._run(votes, learn=None)
+        return self._run(votes, learn=())
 
     def learn(self, votes: Votes) -> Array:
-        return self._run(votes, learn=NEAR)
+        return self._run(votes, learn=(NEAR, UNTIMED))
 
     def learn_late(self, votes: Votes) -> Array:
-        return self._run(votes, learn=FAR)
+        return self._run(votes, learn=(FAR,))
 
     def seat(self, roles: tuple[str, ...]) -> None:
         places = {role: at for at, role in enumerate(self.roles)}
@@ -76,26 +85,22 @@ class Stack(Aggregator):
 
     def adapt(self) -> None:
         for state in self._filters:
-            state.covariance[np.diag_indices(len(state.weights))] += ADAPT[0] * state.tuning.prior
-            state.losses[:, 0] = np.minimum(state.losses[:, 0], ADAPT[1])
+            state.covariance[np.diag_indices(len(state.weights))] += 0.02 * state.tuning.prior
+            state.losses[:, 0] = np.minimum(state.losses[:, 0], 30)
 
     def weights(self, votes: Votes) -> Array:
         out = np.zeros(votes.answers.shape[:2])
-        for state, chosen in zip(self._filters, (votes.near, ~votes.near), strict=True):
-            filters.member_weights(state, votes.answers, chosen, self._classes, out)
+        for which, chosen in _shares_of_rows(votes):
+            filters.member_weights(self._filters[which], votes.answers, chosen, self._classes, out)
         return out
 
-    def _run(self, votes: Votes, learn: int | None) -> Array:
+    def _run(self, votes: Votes, learn: tuple[int, ...]) -> Array:
         out = np.full(votes.answers.shape[1:], np.nan)
-        near = int(np.count_nonzero(votes.near))
-        for which, count in ((NEAR, near), (FAR, len(out) - near)):
-            if count:
-                state = self._widened(which, votes)
-                if which == learn:
-                    self._filters[which] = state
-                y = votes.y if which == learn else votes.y[:0]
-                chosen = votes.near if which == NEAR else ~votes.near
-                self._kernel(state, votes.answers, votes.context, y, votes.weight, chosen, out)
+        for which, chosen in _shares_of_rows(votes):
+            state, y = self._widened(which, votes), NOTHING
+            if which in learn:
+                self._filters[which], y = state, votes.y
+            self._kernel(state, votes.answers, votes.context, y, votes.weight, chosen, out)
         return out
 
     def _widened(self, which: int, votes: Votes) -> Filter:
@@ -111,4 +116,8 @@ class Stack(Aggregator):
         )
 
 
-ADAPT = [0.02, 30]
+def _shares_of_rows(votes: Votes) -> list[tuple[int, Array]]:
+    """Each filter that has rows to answer, and which rows those are."""
+    near = np.count_nonzero(votes.near)
+    shares = [(NEAR if votes.context.shape[2] else UNTIMED, votes.near)] if near else []
+    return shares if near == len(votes.near) else [*shares, (FAR, ~votes.near)]

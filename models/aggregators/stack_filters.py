@@ -189,7 +189,7 @@ def stack_classes(
 
 @kernel
 def member_weights(state: Filter, answers: Array, chosen: Array, classes: bool, out: Array) -> None:
-    """Each member's share in the `chosen` rows, into `out` (members, rows). One that is subtracted has none."""
+    """Members' shares in the `chosen` rows, into `out` (members, rows). One that is subtracted has none."""
     shares = np.empty(len(answers))
     for row in range(len(chosen)):
         if not chosen[row] or not blend_shares(state.losses, state.tuning.sharpness, answers, row, shares):

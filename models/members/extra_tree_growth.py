@@ -145,7 +145,7 @@ def grow(
             middle, moved = start, 0
             for at in range(start, stop):
                 row = rows[at]
-                goes = np.int64(columns[best, row] > cut)
+                goes = 1 if columns[best, row] > cut else 0
                 rows[middle], spare[moved] = row, row
                 middle += 1 - goes
                 moved += goes

@@ -16,14 +16,13 @@ from driftline.models.members.network import BATCH
 from driftline.models.members.scaling import Scaler, centre_and_spread, most_related
 
 MAX_INPUTS = 512
-RECENT = [1000]
-EAGER = [4000, 4]
 MAX_STEPS = 20_000
-LATEST_ROWS = 1000  # a quarter of each replayed batch comes from these
+EAGER_ROWS = 4000  # with fewer, it replays up to four times as much
+LATEST_ROWS = 400  # a quarter of each replayed batch comes from these
 
 
 @kernel
-def _draw(steps: int, rows: int, size: int, reach: int, evenly: bool, latest: int) -> Array:
+def _draw(steps: int, rows: int, size: int, reach: int, evenly: bool) -> Array:
     """(steps, BATCH) places in a ring, biased to its latest rows unless `evenly`.
 
     All networks of an ensemble draw alike, so that the first brings the rows into the cache for the rest.
@@ -34,7 +33,7 @@ def _draw(steps: int, rows: int, size: int, reach: int, evenly: bool, latest: in
         for at in range(BATCH):
             draw = np.random.random()
             if not evenly:
-                draw *= min(latest / reach, 1.0) if at < BATCH // 4 else draw
+                draw *= min(LATEST_ROWS / reach, 1.0) if at < BATCH // 4 else draw
             places[step, at] = (rows - 1 - int(draw * reach)) % size
     return places
 
@@ -44,11 +43,11 @@ class MlpParams(MemberParams):
     """The number of units in each hidden layer."""
     epochs: int = Field(20, ge=1, le=1000)
     """Passes over the rows in a fit. A small table gets more."""
-    learning_rate: float = Field(0.003, gt=0, le=0.3)
+    learning_rate: float = Field(0.005, gt=0, le=0.3)
     """Adam's step size."""
-    weight_decay: float = Field(0.02, ge=0, le=3)
+    weight_decay: float = Field(0.03, ge=0, le=3)
     """How fast weights shrink, relative to the learning rate."""
-    averaging: float = Field(0.015, gt=0, le=1)
+    averaging: float = Field(0.03, gt=0, le=1)
     """It answers with a running average of its weights, which moves this much at each step."""
     replay: int = Field(0, ge=0, le=64)
     """Above 0, it stays in training, on this many recency-biased rows of history for each new row."""
@@ -110,11 +109,11 @@ class Mlp(Member):
             *layers, last = self._layers()
             self._sizes = np.array([*self._sizes[:-1], history.outputs])
             self._pack([*layers, grown(last, history.outputs, axis=2)])
-        eagerness = min(max(EAGER[0] / min(rows, self._since_drift), 1), EAGER[1])
+        eagerness = min(max(EAGER_ROWS / min(rows, self._since_drift), 1), 4)
         self._since_drift += BLOCK
         reach = min(len(history), self.params.memory, self._since_drift) if history.in_order else len(history)
         steps = math.ceil(BLOCK * self.params.replay * eagerness / BATCH)
-        self._train(history, _draw(steps, rows, len(history), reach, not history.in_order, RECENT[0]))
+        self._train(history, _draw(steps, rows, len(history), reach, not history.in_order))
 
     def adapt(self) -> None:
         if self.params.follow_drift:

@@ -76,7 +76,7 @@ class Features:
         self._calendar: int | None = None
 
     def is_news(self, batch: Batch) -> Array:
-        """(rows,) whether a row changes the shape of answers or of the past: a new class, or the first `ts`."""
+        """(rows,) whether a row changes the shape of things: a new class, or the first `ts`."""
         news = batch.classes > self.layout.outputs
         return news if self.timeline else news | ~np.isnan(batch.time)
 

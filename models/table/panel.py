@@ -69,7 +69,7 @@ def _base_shares(records: Array, steady: Array) -> Array:
 
 @kernel
 def _blend(answers: Array, shares: Array, fallback: Array, classes: bool) -> Array:
-    base = np.zeros(answers.shape[1:])
+    base = np.zeros((answers.shape[1], answers.shape[2]))
     for row in range(len(base)):
         total = 0.0
         for member in range(len(shares)):
@@ -125,7 +125,7 @@ class Panel:
         self._shares = _base_shares(self._records, self._steady)
 
     def welcome(self, seat: Seat, block_starts: bool) -> None:
-        """A member has a new state. In mid-block it has seen some of the block, so it has no stale answers."""
+        """A member has a new state. In mid-block it has seen part of the block, so none of it is stale."""
         self._frozen.pop(seat.id, None)
         if block_starts:
             self._frozen[seat.id] = self._freeze(seat.model)

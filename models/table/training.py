@@ -15,7 +15,7 @@ FORWARD_ROWS = 2000  # with this many rows before the trial ones, a single fit o
 
 @dataclass(frozen=True, slots=True)
 class Trained:
-    """The number of history rows at the job's start, the member's columns and classes, and its answers on trial rows."""
+    """The history's length at the job's start, the member's columns and classes, and its trial answers."""
 
     since: int
     columns: Array

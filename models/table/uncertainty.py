@@ -35,7 +35,7 @@ def _spread(answers: Array, row: int, result: float) -> float:
 
 @kernel
 def _scale(reach: int, spread: float, series: int, sizes: Array, factors: Array) -> float:
-    """The error to expect: the usual one at this reach, by the series' lately, and by the members' dissent."""
+    """The error to expect: the usual one at this reach, by the series' lately and the members' dissent."""
     usual, usual_spread = sizes[reach, 1], sizes[reach, 4]
     factor = factors[series, 1] if series < len(factors) and factors[series, 0] else 1.0
     dissent = 0.6 + 0.4 * min(spread / usual_spread, 10.0) if usual_spread > 0 else 1.0
