@@ -1,0 +1,83 @@
+"""Run the benchmarks, one process after another, and print Markdown.
+
+Each part also runs alone, with more options: `python -m benchmarks.PART --help`.
+"""
+
+import argparse
+import os
+import platform
+import subprocess
+import sys
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+
+from benchmarks.report import say
+
+
+@dataclass(frozen=True)
+class Part:
+    title: str
+    quick: str = ""  # its arguments under `--quick`
+    takes: tuple[str, ...] = ()  # this command's options that it is passed
+
+
+PARTS = {
+    "accuracy": Part("Accuracy on classes and numbers", "--rows 1500", ("streams", "offline")),
+    "forecast_accuracy": Part(
+        "Accuracy of forecasts", "--rows 1500 --origins 4", ("streams", "offline", "peer_python")
+    ),
+    "rare_labels": Part("A rare class with late labels", "--rows 8000 --step 100", ("offline",)),
+    "service": Part("Speed over HTTP", "--rows 4000 --seconds 0.3 --rounds 1", ("streams", "postgres")),
+    "forecast_update": Part("Updating a forecast", takes=("peer_python",)),
+    "forest_predict": Part("A forest's predictions"),
+    "files": Part("Reading files", "--rows 5000"),
+    "breadth": Part("Small and large", "--scale 0.05"),
+    "member_costs": Part("Each kind of member", "linear extra_trees tree"),
+    "many_series": Part("Many series", "--steps 4"),
+    "long_stream": Part("A long stream", "--rows 40000"),
+    "starts": Part("Starting", "--cached"),
+}
+
+
+def arguments(part: Part, args: argparse.Namespace) -> list[str]:
+    words = part.quick.split() if args.quick else []
+    for option in part.takes:
+        flag, value = "--" + option.replace("_", "-"), getattr(args, option)
+        if value:
+            words.append(flag if value is True else f"{flag}={value}")
+    return words
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"all by default: {', '.join(PARTS)}")
+    parser.add_argument("--quick", action="store_true", help="small sizes and no downloads; rough figures")
+    parser.add_argument("--offline", action="store_true", help="download nothing")
+    parser.add_argument(
+        "--streams", type=Path, metavar="FOLDER", help="see python -m benchmarks.accuracy --help"
+    )
+    parser.add_argument("--postgres", metavar="URL", help="a scratch database to measure the service on too")
+    parser.add_argument("--peer-python", metavar="PYTHON", help="one that has statsforecast, if this has not")
+    args = parser.parse_args()
+    if unknown := [name for name in args.parts if name not in PARTS]:
+        parser.error(f"there is no part {unknown[0]}; the parts are {', '.join(PARTS)}")
+    args.offline |= args.quick
+
+    versions = ", ".join(f"{name} {version(name)}" for name in ("numba", "river", "lightgbm"))
+    print("# Benchmarks")
+    machine = f"{platform.system()} on {os.cpu_count()} {platform.machine()} cores"
+    say(f"{machine}; Python {platform.python_version()}, {versions}.")
+    failed = []
+    for name in args.parts or PARTS:
+        say(f"## {PARTS[name].title}")
+        if status := subprocess.call(
+            [sys.executable, "-m", f"benchmarks.{name}", *arguments(PARTS[name], args)]
+        ):
+            say(f"The part `{name}` ended with status {status}.")
+            failed.append(name)
+    return int(bool(failed))
+
+
+if __name__ == "__main__":
+    raise SystemExit(main())
