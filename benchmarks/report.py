@@ -5,11 +5,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from statistics import geometric_mean
 
 
-def figure(value: float) -> str:
-    """Three significant digits, with no exponent."""
+def figure(value: float, digits: int = 3) -> str:
+    """So many significant digits, with no exponent."""
     if not math.isfinite(value):
         return "n/a"
-    return f"{value:,.{max(0, 2 - math.floor(math.log10(abs(value)))) if value else 0}f}"
+    return f"{value:,.{max(0, digits - 1 - math.floor(math.log10(abs(value)))) if value else 0}f}"
 
 
 def say(text: str) -> None:
@@ -35,7 +35,7 @@ def contest(scores: Mapping[str, Mapping[str, float]], *, higher_wins: bool = Fa
         ours, theirs = by_model["driftline"], best(by_model[m] for m in by_model if m != "driftline")
         ratios[name] = 1.0 if ours == theirs else ours / theirs if theirs else math.inf
         cells = [by_model.get(model, math.nan) for model in models]
-        marked = [f"**{figure(cell)}**" if cell == best(ours, theirs) else cell for cell in cells]
+        marked = [f"**{figure(c, 4)}**" if c == best(ours, theirs) else figure(c, 4) for c in cells]
         rows.append([name, *marked, f"{ratios[name]:.3f}"])
     table(["stream", *models, "driftline over the best peer"], rows)
     lost = [name for name, ratio in ratios.items() if (ratio < 1 if higher_wins else ratio > 1)]

@@ -73,7 +73,7 @@ def test_a_peer_uses_the_labels_that_have_come_and_no_others(peer):
 def test_a_loss_is_named(capsys):
     report.contest({"won": {"driftline": 1.0, "peer": 8.0}, "lost": {"driftline": 4.0, "peer": 2.0}})
     output = capsys.readouterr().out
-    assert "| lost | 4.00 | **2.00** | 2.000 |" in output
+    assert "| lost | 4.000 | **2.000** | 2.000 |" in output
     assert "ratios is 0.500. driftline loses on 1 of 2: lost." in output
 
 
