@@ -1,10 +1,12 @@
 """State that has one row for each series."""
 
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
 from driftline.models.arrays import Array, grown
+
+Record = Any  # one element of a structured array, whose fields a kernel reads as attributes
 
 
 class BySeries:

@@ -6,7 +6,7 @@ import numpy as np
 
 from driftline.models import conformal
 from driftline.models.arrays import Array, kernel
-from driftline.models.forecast.by_series import BySeries
+from driftline.models.forecast.by_series import BySeries, Record
 from driftline.models.forecast.schedule import BUCKETS, NOT_KEPT, SLOTS, Agenda, bucket_of
 from driftline.models.forecast.windows import Windows
 
@@ -91,7 +91,7 @@ def _skew(skews: Array, bucket: int) -> float:
 
 
 @kernel
-def _judge(state: State, series: int, due: Array, crowd: float, verdict: Array) -> None:
+def _judge(state: State, series: int, due: Record, crowd: float, verdict: Record) -> None:
     kept, histogram = state.kept[series, due.slot], state.histograms[due.bucket]
     miss = due.truth - kept.median
     verdict.point, verdict.z = due.level + due.unit * kept.point, miss / kept.size

@@ -69,7 +69,7 @@ class Effects(BySeries):
         """The effect at future cells, where `known` has NaN for what was not given."""
         effects = np.zeros(len(series))
         if known.size:
-            _ahead(self.fits, rings, series, origins, cells, known, season, effects)
+            _ahead(self.fits, rings, series.copy(), origins.copy(), cells, known, season, effects)
         return effects
 
     def sizes(self) -> Array:

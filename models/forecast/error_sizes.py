@@ -3,7 +3,7 @@
 import numpy as np
 
 from driftline.models.arrays import Array, kernel
-from driftline.models.forecast.by_series import BySeries
+from driftline.models.forecast.by_series import BySeries, Record
 from driftline.models.forecast.schedule import BUCKETS, LONGEST, Agenda, bucket_of
 from driftline.models.forecast.track_record import Blend
 from driftline.models.forecast.windows import Windows
@@ -41,7 +41,7 @@ class ErrorSizes(BySeries):
 
 
 @kernel
-def _usual(sizes: Array, shared: Array, unit: float, usual: Array) -> None:
+def _usual(sizes: Record, shared: Array, unit: float, usual: Array) -> None:
     """The usual error in each bucket. One with few errors follows the bucket before it."""
     pooled_before, own_before = 0.8, 0.8
     for bucket in range(BUCKETS):
@@ -58,7 +58,7 @@ def _phase(cell: int, season: int) -> int:
 
 
 @kernel
-def _learn(sizes: Array, shared: Array, due: Array, miss: float, season: int, crowd: float) -> None:
+def _learn(sizes: Record, shared: Array, due: Record, miss: float, season: int, crowd: float) -> None:
     bucket, size = due.bucket, abs(miss) * due.unit
     sizes.count[bucket] += 1
     count = sizes.count[bucket]

@@ -47,7 +47,7 @@ class Grid:
         if self.seconds % DAY == 0:
             return f"{self.seconds // DAY:.0f}D"
         offset = to_offset(pd.Timedelta(microseconds=max(round(self.seconds * 1e6), 1)))
-        return f"{offset.n}{offset.name}"
+        return f"{offset.n}{offset.rule_code}"
 
     @property
     def in_days(self) -> bool:
@@ -185,7 +185,7 @@ def parse_grid(frequency: str, dated: bool, zone: str | None, totals: bool) -> G
 
 
 def _of_offset(offset: pd.DateOffset, zone: str | None, totals: bool) -> Grid:
-    code = offset.name.split("-")[0]
+    code = offset.rule_code.split("-")[0]
     if isinstance(offset, offsets.Tick):
         return Grid(offset.nanos / 1e9, True, zone, totals)
     if code in ("D", "W"):

@@ -136,7 +136,7 @@ class History(BySeries):
                 setattr(self, name, np.concatenate([old] * (depth // old.shape[1]), axis=1))
                 continue
             new = np.zeros((len(old), depth, *old.shape[2:]), old.dtype)
-            for series in np.flatnonzero(self.series["rows"]):
+            for series in np.flatnonzero(self.series["rows"]).tolist():
                 cells = self.latest(series, depth)
                 new[series, cells % depth] = old[series, cells % old.shape[1]]
             setattr(self, name, new)

@@ -34,12 +34,10 @@ AGGREGATORS: list[type[Kind]] = [Mean, Median, Similarity, Stack, Weighted]
 
 _DEFAULT = [
     Spec(kind="last_value"),
-    Spec(kind="smoothing"),
     Spec(kind="moving_median"),
     Spec(kind="intermittent"),
     Spec(kind="trend"),
     Spec(kind="trend", params={"level_rate": 0.9, "trend_rate": 0.3, "damping": 0.9}),
-    Spec(kind="seasonal_naive"),
     Spec(kind="seasonal_naive", params={"season": "longest"}),
     Spec(kind="double_seasonal"),
     Spec(kind="seasonal_profile"),
@@ -52,6 +50,7 @@ _DEFAULT = [
     Spec(kind="periodic_regression"),
     Spec(kind="autoregression"),
     Spec(kind="autoregression", params={"seasonal": True}),
+    Spec(kind="boosted_trees"),
 ]
 _SEGMENTS = {"member": {"kind": "mlp"}, "chunk_size": 256, "max_members": 16, "early": True}
 

@@ -94,7 +94,7 @@ class ForecastLearner:
         report[forecasting.TRUTH] = y
         for ticks in panel.history.placing(series, times, y, known, replaced, late):
             self._work.learn(ticks, report, failures)
-        self._late_rows += np.count_nonzero(late)
+        self._late_rows += int(late.sum())
         said, truth, point, baseline, surprise, anomaly = report
         return Outcome(
             truth, point, baseline, surprise, None, anomaly == 1, replaced, failures, regridded, said

@@ -75,7 +75,7 @@ class Panel:
         """The newest cell before each of these from which its series can be forecast."""
         history = self.history
         if not history.zero_gaps:
-            return latest_seen(history.rings, series, cells - 1)
+            return latest_seen(history.rings, series.copy(), cells - 1)
         # A series without a row has sold nothing, for as long as other series show that time has passed.
         states = history.series[series]
         clock = np.clip(history.extent[1], states["last"], states["last"] + history.limit // 2)
@@ -131,8 +131,7 @@ class Panel:
             (rows["series"], rows["time"], rows["y"], journal.known[slots]),
         ]:
             marks = np.zeros(len(y), bool)
-            columns = (np.ascontiguousarray(column) for column in (series, times, y, known))
-            for _ in history.placing(*columns, marks, marks):
+            for _ in history.placing(series.copy(), times.copy(), y.copy(), known, marks, marks):
                 pass
 
     def _cells_beside(self, rows: Array) -> list[tuple[Array, Array, Array, Array]]:

@@ -135,7 +135,8 @@ def _is_far(rings: Rings, series: int, cell: int, far: int) -> bool:
 
 
 @kernel
-def _note_ticks(ticks: Array, count: int, state: Array, row: int, series: int, cell: int, zeros: bool) -> int:
+def _note_ticks(ticks: Array, count: int, state: Record, row: int, series: int, cell: int, zeros: bool)
+-> int:
     for origin in range(state.last, min(cell, state.last + ZERO_TICKS) if zeros else state.last + 1):
         tick = ticks[count]
         tick.row, tick.series, tick.origin, tick.newest = row, series, origin, cell
@@ -179,7 +180,7 @@ def _settle_held(rings: Rings, rules: Rules, series: int, cell: int, far: bool) 
 
 
 @kernel
-def _span_with(state: Array, cell: int, rules: Rules) -> int:
+def _span_with(state: Record, cell: int, rules: Rules) -> int:
     """How many cells a series may need once it has this row, and the row that it holds."""
     oldest, newest = min(state.first, cell), max(state.last, cell)
     if state.holding:

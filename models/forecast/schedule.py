@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from driftline.models.arrays import Array, kernel
-from driftline.models.forecast.by_series import BySeries
+from driftline.models.forecast.by_series import BySeries, Record
 from driftline.models.forecast.effects import effect
 from driftline.models.forecast.history import History
 from driftline.models.forecast.placing import LAST, Rings
@@ -98,7 +98,7 @@ def _draw(series: int, origin: int, bucket: int, length: int) -> int:
 
 
 @kernel
-def _keep(pending: Array, frame: Array, ahead: int) -> int:
+def _keep(pending: Array, frame: Record, ahead: int) -> int:
     for slot in range(len(pending)):
         kept = pending[slot]
         if not kept.ahead:

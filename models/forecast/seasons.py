@@ -31,7 +31,9 @@ def find_seasons(samples: list[Array], calendar: tuple[int, ...]) -> tuple[int, 
             return calendar
     rest = _correlation([_without(sample, first) for sample in samples], lags)
     second = _strongest(rest, noise)
-    return tuple(sorted({first, second or first}))
+    if second in (0, first):
+        second = _multiple(correlation, first, noise)
+    return tuple(sorted({first, second}))
 
 
 def _correlation(samples: list[Array], lags: int) -> Array:
@@ -51,12 +53,24 @@ def _strongest(correlation: Array, noise: float) -> int:
     """The shortest lag whose peak is about as high as any; 0 if none stands out."""
     inner = correlation[2:-1]
     peaks = np.flatnonzero((inner > correlation[1:-2]) & (inner >= correlation[3:]) & (inner > 3 * noise)) + 2
-    peaks = [
+    clear = [
         lag for lag in peaks if correlation[lag] - correlation[lag // 2 : lag].min() > max(0.1, 4 * noise)
     ]
-    if not peaks:
+    if not clear:
         return 0
-    return int(next(lag for lag in peaks if correlation[lag] >= 0.8 * correlation[peaks].max()))
+    return int(next(lag for lag in clear if correlation[lag] >= 0.8 * correlation[clear].max()))
+
+
+def _multiple(correlation: Array, season: int, noise: float) -> int:
+    """The multiple of a season that stands above its neighbours, as a week does among days; else the
+    season.
+    """
+    peaks = correlation[season::season]
+    margins = peaks[1:-1] - (peaks[:-2] + peaks[2:]) / 2
+    # The stronger the season, the less of its correlation is left to chance.
+    if not len(margins) or margins.max() < max(0.012, 4 * noise * (1 - peaks[0])):
+        return season
+    return season * (2 + int(np.argmax(margins >= 0.7 * margins.max())))
 
 
 def _without(sample: Array, season: int) -> Array:

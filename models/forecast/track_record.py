@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from driftline.models.arrays import Array, kernel, vector_kernel
-from driftline.models.forecast.by_series import BySeries, regathered
+from driftline.models.forecast.by_series import BySeries, Record, regathered
 from driftline.models.forecast.schedule import BUCKETS, NOT_KEPT, SLOTS, Agenda, bucket_of
 from driftline.models.forecast.windows import LARGEST, Windows
 from driftline.models.formulas import smoothed_size
@@ -142,7 +142,7 @@ def _weigh(answers: Array, guests: Array, merits: Array, weights: Array) -> tupl
             weights[voice] /= total
             spread += weights[voice] * abs(answers[voice] - centre)
         weights[voice] /= max(whole, f32(1e-30))
-    return centre, spread
+    return float(centre), float(spread)
 
 
 @vector_kernel
@@ -156,7 +156,7 @@ def _add(record: Array, answers: Array, truth: float, miss: float, weight: float
 
 
 @kernel
-def _score(state: State, series: int, due: Array, miss: float, crowd: float) -> None:
+def _score(state: State, series: int, due: Record, miss: float, crowd: float) -> None:
     size, answers, bucket = state.sizes[series, due.bucket], state.kept[series, due.slot], due.bucket
     size[0] += 1
     size[1] = smoothed_size(size[1], miss * due.unit, size[0], RATE)

@@ -135,6 +135,11 @@ def test_two_seasons_are_found_without_a_calendar():
     assert error(forecaster.forecast(40), values[1500:]) < 0.5
 
 
+def test_a_week_is_found_among_counted_hours():
+    values = wave(1200) + 6 * (np.arange(1200) % 168 < 120)
+    assert Forecaster(rows_at(range(1200), values), **NAIVE).inferred["seasons"] == [24, 168]
+
+
 def test_a_clear_season_outweighs_the_calendar_and_a_given_one_outweighs_both():
     rows = series(wave(600, season=17))
     assert Forecaster(rows, **NAIVE).inferred["seasons"] == [17]

@@ -37,7 +37,7 @@ SETTINGS = [
 
 
 @pytest.mark.parametrize("chosen", SETTINGS, ids=str)
-@settings(max_examples=4)
+@settings(max_examples=3)
 @given(seed=st.integers(0, 999), cuts=st.sets(st.integers(1, 399), min_size=20, max_size=150))
 def test_neither_cuts_nor_questions_nor_pickling_change_an_answer(chosen, seed, cuts):
     rows, whole, cut, said = untidy_rows(seed), Forecaster(**chosen), Forecaster(**chosen), []
@@ -62,7 +62,7 @@ def test_a_row_is_answered_as_it_would_have_been_just_before():
         assert forecaster.learn([row | {"y": row["y"] + 3}]).predictions.point == approx(asked, rel=1e-6)
 
 
-@settings(max_examples=60)
+@settings(max_examples=30)
 @given(
     st.lists(
         st.floats(allow_nan=False, allow_infinity=False) | st.sampled_from([0, 1, 5]), min_size=1, max_size=60

@@ -46,7 +46,7 @@ def answer(weights: Array, inputs: Array, hidden: Array) -> float:
             hidden[unit] += first * weights[at, unit] + second * weights[other, unit]
     for unit in range(len(hidden)):
         total += max(hidden[unit], f32(0)) * weights[size, unit]
-    return total
+    return float(total)
 
 
 @vector_kernel

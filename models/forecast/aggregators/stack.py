@@ -10,7 +10,7 @@ from driftline.models.forecast import ridge
 from driftline.models.forecast.aggregators import corrector
 from driftline.models.forecast.aggregators.base import Aggregator, Votes
 from driftline.models.forecast.aggregators.corrector import Corrector
-from driftline.models.forecast.by_series import regathered
+from driftline.models.forecast.by_series import Record, regathered
 from driftline.models.forecast.schedule import BUCKETS, LONGEST, NOT_KEPT, SLOTS, Agenda, bucket_of
 from driftline.models.forecast.track_record import Blend
 from driftline.models.forecast.windows import Windows
@@ -31,9 +31,9 @@ class StackParams(Params):
     """How many of the 32 examples in each of its training steps are new."""
     learning_rate: float = Field(0.002, gt=0, le=0.1)
     """Its step size."""
-    weight_decay: float = Field(0.1, ge=0, le=3)
+    weight_decay: float = Field(0.25, ge=0, le=3)
     """How fast its weights shrink, relative to the learning rate."""
-    penalty: float = Field(30.0, ge=0.001, le=1e9)
+    penalty: float = Field(60.0, ge=0.001, le=1e9)
     """How strongly the weights of the ridge regression are drawn toward zero."""
     network_share: float = Field(0.5, ge=0, le=1)
     """The network's share of the correction; the ridge regression has the rest."""
@@ -117,10 +117,10 @@ def _deviations(answers: Array, merits: Array, centre: float, scale: float, inpu
 
 @kernel
 def _describe(
-    frame: Array,
+    frame: Record,
     ahead: int,
     season: int,
-    view: Array,
+    view: Record,
     centre: float,
     spread: float,
     scale: float,

@@ -101,7 +101,7 @@ def _take_inputs(past: Array, shape: Array, rest: Array, inputs: Array) -> tuple
             total += rest[lag] - mean
         inputs[at] = min(max(total / (STRETCHES[at] * (spread + f32(1e-6))), -CLIP), CLIP)
         start += STRETCHES[at]
-    return mean, spread
+    return float(mean), float(spread)
 
 
 @vector_kernel
