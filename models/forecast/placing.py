@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from driftline.models.arrays import Array, kernel
+from driftline.models.forecast.by_series import Record
 
 LAST, SUM, MEAN = 0, 1, 2
 MARGIN = 128  # one call moves a series at most this far past the first of its ticks
@@ -135,8 +136,9 @@ def _is_far(rings: Rings, series: int, cell: int, far: int) -> bool:
 
 
 @kernel
-def _note_ticks(ticks: Array, count: int, state: Record, row: int, series: int, cell: int, zeros: bool)
--> int:
+def _note_ticks(
+    ticks: Array, count: int, state: Record, row: int, series: int, cell: int, zeros: bool
+) -> int:
     for origin in range(state.last, min(cell, state.last + ZERO_TICKS) if zeros else state.last + 1):
         tick = ticks[count]
         tick.row, tick.series, tick.origin, tick.newest = row, series, origin, cell

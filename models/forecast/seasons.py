@@ -5,6 +5,7 @@ import numpy as np
 from driftline.models.arrays import Array
 
 LONGEST = 1100
+MOST_MULTIPLES = 32
 
 
 def find_seasons(samples: list[Array], calendar: tuple[int, ...]) -> tuple[int, ...]:
@@ -30,9 +31,10 @@ def find_seasons(samples: list[Array], calendar: tuple[int, ...]) -> tuple[int, 
         if related or correlation[first] < max(expected, 0) + 0.4:
             return calendar
     rest = _correlation([_without(sample, first) for sample in samples], lags)
-    second = _strongest(rest, noise)
-    if second in (0, first):
-        second = _multiple(correlation, first, noise)
+    second = _strongest(rest, 2 * noise)  # taking one season out leaves ripples
+    multiple = _multiple(samples, first, lags)
+    if second in (0, first) or abs(second - multiple) < 0.1 * multiple:
+        second = multiple
     return tuple(sorted({first, second}))
 
 
@@ -53,24 +55,32 @@ def _strongest(correlation: Array, noise: float) -> int:
     """The shortest lag whose peak is about as high as any; 0 if none stands out."""
     inner = correlation[2:-1]
     peaks = np.flatnonzero((inner > correlation[1:-2]) & (inner >= correlation[3:]) & (inner > 3 * noise)) + 2
-    clear = [
-        lag for lag in peaks if correlation[lag] - correlation[lag // 2 : lag].min() > max(0.1, 4 * noise)
-    ]
+    clear = [lag for lag in peaks if _prominence(correlation, lag) > max(0.1, 4 * noise)]
     if not clear:
         return 0
     return int(next(lag for lag in clear if correlation[lag] >= 0.8 * correlation[clear].max()))
 
 
-def _multiple(correlation: Array, season: int, noise: float) -> int:
-    """The multiple of a season that stands above its neighbours, as a week does among days; else the
-    season.
+def _prominence(correlation: Array, lag: int) -> float:
+    """A season has a trough on both sides. Noise on a slow series makes one at lag 1 only."""
+    before, after = correlation[lag // 2 : lag], correlation[lag + 1 : lag + lag // 2 + 1]
+    return correlation[lag] - max(before.min(), after.min() if len(after) == lag // 2 else -1)
+
+
+def _multiple(samples: list[Array], season: int, lags: int) -> int:
+    """The multiple of a season that repeats better than its neighbours, as a week does among days.
+
+    It is enough that some series show it clearly. If none does, this is the season itself.
     """
-    peaks = correlation[season::season]
-    margins = peaks[1:-1] - (peaks[:-2] + peaks[2:]) / 2
-    # The stronger the season, the less of its correlation is left to chance.
-    if not len(margins) or margins.max() < max(0.012, 4 * noise * (1 - peaks[0])):
+    multiples = season * np.arange(1, min(lags // season, MOST_MULTIPLES) + 1)
+    if len(multiples) < 3:
         return season
-    return season * (2 + int(np.argmax(margins >= 0.7 * margins.max())))
+    scores = np.zeros(len(multiples) - 2)
+    for sample in samples:
+        misses = np.array([np.abs(sample[lag:] - sample[:-lag]).mean() for lag in multiples]) + 1e-6
+        gains = 1 - misses[1:-1] / np.minimum(misses[:-2], misses[2:])
+        scores += np.maximum(gains - 4 / np.sqrt(len(sample)), 0) / len(samples)
+    return int(multiples[1 + np.argmax(scores >= 0.6 * scores.max())]) if scores.max() > 0.002 else season
 
 
 def _without(sample: Array, season: int) -> Array:

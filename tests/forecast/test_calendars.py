@@ -146,3 +146,5 @@ def test_a_clear_season_outweighs_the_calendar_and_a_given_one_outweighs_both():
     assert Forecaster(rows, seasons=[5, 9], **NAIVE).inferred["seasons"] == [5, 9]
     noise = rows_at(range(600), np.random.default_rng(0).normal(size=600))
     assert Forecaster(noise, **NAIVE).inferred["seasons"] == []
+    noisy_swell = rows_at(range(600), wave(600, 8, season=2000))
+    assert Forecaster(noisy_swell, **NAIVE).inferred["seasons"] == []

@@ -61,8 +61,9 @@ def seasonal_shape(past: Array, season: int, rate: float, zero: float, shape: Ar
             departure = (values[lag] - start - slope * f32(lag)) * factor
             shape[lag] += f32(weight) * departure
             total += departure * departure
-        mass, mass_squared, squares = mass + weight, mass_squared + weight * weight, squares + weight *
-        float(total)
+        mass += weight
+        mass_squared += weight * weight
+        squares += weight * float(total)
     signal = 1e-30
     for lag in range(season):
         signal += (shape[lag] / mass) ** 2
