@@ -122,8 +122,13 @@ def texts(column: Column, field: str) -> list[str | None]:
 
 
 def names(column: Column, field: str) -> list[str | None]:
-    """Text that is short enough to be kept as a key."""
+    """Text that is short enough to be kept as a key. Empty text is no name, as in a file."""
     values = texts(column, field)
+    if values is not column:  # a whole number keeps every digit, however long
+        sent = column.tolist() if isinstance(column, np.ndarray) else column
+        values = [str(raw) if type(raw) is int else text for raw, text in zip(sent, values, strict=True)]
+    if "" in values:
+        values = [value or None for value in values]
     if max(map(len, filter(None, values)), default=0) > LONGEST_NAME:
         at = next(at for at, value in enumerate(values) if value and len(value) > LONGEST_NAME)
         raise BadRow(at, f"{field} is longer than the limit of {LONGEST_NAME} characters")

@@ -117,11 +117,9 @@ class Schema(msgspec.Struct, frozen=True, omit_defaults=True):
         for kind, label in dict.fromkeys(zip(map(type, labels), labels, strict=True)):
             if label is None or type(known := classes.get(name := label_name(label))) is kind:
                 continue
-            if known is not None or len(name) > LONGEST_NAME:
+            if fault := _class_fault(label, known):
                 at = next(at for at, other in enumerate(labels) if type(other) is kind and other == label)
-                clash = f"y is {shown(label)}, but that class is known as {shown(known)}: spell it one way"
-                too_long = f"y is longer than the limit of {LONGEST_NAME} characters"
-                raise BadRow(at, too_long if known is None else clash)
+                raise BadRow(at, fault)
             if len(classes) >= limits.classes:
                 raise LimitExceeded(
                     f"With the label {shown(label)}, y passes the limit of {limits.classes:,} classes. "
@@ -159,6 +157,20 @@ def check_series(rows: Rows, count: int, known: Callable[[str], bool], limits: L
             raise LimitExceeded(f"There would be {count + new:,} series; the limit is {limits.series:,}.")
 
 
+def _class_fault(label: Label, namesake: Label | None) -> str | None:
+    """Why a new label cannot be a class, if it cannot."""
+    if namesake is not None:
+        return f"y is {shown(label)}, but that class is known as {shown(namesake)}: spell it one way"
+    if isinstance(label, str):
+        too_long = len(label) > LONGEST_NAME
+        return f"y is longer than the limit of {LONGEST_NAME} characters" if too_long else None
+    return (
+        f"y is {shown(label)}, which is too large for a class: send it as text"
+        if abs(label) >= 2**63
+        else None
+    )
+
+
 def _field(feature: str) -> str:
     return f"the feature {feature[:80]!r}"
 
@@ -173,7 +185,10 @@ def _numbers(features: dict[str, Column]) -> dict[str, Array]:
 
 
 def _names(column: Column | None, field: str) -> list[str | None] | None:
-    return None if column is None or first(column) is None else columns.names(column, field)
+    if column is None or first(column) is None:
+        return None
+    names = columns.names(column, field)
+    return names if any(names) else None
 
 
 def _weights(column: Column) -> Array:

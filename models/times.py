@@ -148,7 +148,7 @@ def _read_one(value: Any, clock: Clock, local: ZoneInfo | None) -> float | None:
 
 def _iso(text: str) -> datetime:
     try:
-        return datetime.fromisoformat(f"{text}-01" if _MONTH.fullmatch(text) else text)
+        return datetime.fromisoformat(f"{text}-01" if _MONTH.fullmatch(text) else text.upper())
     except ValueError:
         raise ValueError(
             f"is {shown(text)}, but must be an ISO 8601 time such as 2026-05-01T08:00:00Z, or a number"

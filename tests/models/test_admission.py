@@ -184,3 +184,20 @@ def test_cuts_and_key_order_change_nothing(records):
 
     singly = [[row | {"x": dict(reversed(row["x"].items()))}] for row in records]
     assert outcome([records]) == outcome(singly)
+
+
+def test_long_numbers_that_name_things_keep_every_digit():
+    long = [2**63 + 1, 2**63 + 2, 10**30 + 1]
+    _, rows = admit([{"id": n, "series": n, "y": 1} for n in long])
+    assert rows.id == rows.series == list(map(str, long))
+    with pytest.raises(InvalidInput, match=r"row 2.*send it as text"):
+        admit([{"y": 1}, {"y": long[0]}], "classification")
+
+
+def test_empty_text_is_no_id_and_no_series():
+    _, rows = admit([{"id": "", "series": "", "y": 1}, {"id": "a", "series": "", "y": 2}])
+    assert (rows.id, rows.series) == ([None, "a"], None)
+
+
+def test_iso_times_may_be_in_lower_case():
+    assert read_times(["2026-05-01t00:00:00z"], None, None)[0].tolist() == [MAY]
