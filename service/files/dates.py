@@ -7,6 +7,8 @@ from driftline.service.files.table import as_text, factorized
 MICROSECONDS = {"hour": 3_600_000_000, "minute": 60_000_000, "second": 1_000_000}
 
 _ISO = ["%Y-%m-%d %H:%M:%S", "%Y-%m-%dT%H:%M:%S", "%Y-%m-%d", "%Y-%m-%dT%H:%M:%S%.f%#z"]
+_ISO += ["%Y%m%dT%H%M%S", "%Y%m%dT%H%M%S%#z"]
+_LAST_SHORT_YEAR = 2044  # two digits name one of the hundred years up to this
 _CLOCK = (
     r"(?<hour>\d{1,2})(?:[:.h](?<minute>[0-5]\d)(?:[:.](?<second>[0-5]\d(?:[.,]\d+)?))?"
     r"|(?: ?(?<bare>[ap])\.?m\.?))"
@@ -38,7 +40,7 @@ _QUARTERS = [
 
 def read_iso(cells: pl.Series) -> pl.Series | None:
     """The usual column, all in one ISO 8601 form. None for any other."""
-    if not cells.str.contains(r"^\d{4}-").all():
+    if not cells.str.contains(r"^\d{4}(-|\d{4}T)").all():
         return None
     for form in _ISO:
         if cells.head(1).str.to_datetime(form, time_unit="us", strict=False).count():
@@ -72,7 +74,7 @@ def read_days(cells: pl.Series) -> tuple[pl.Series, pl.Series]:
 
     def read(pattern: str, rewritten: str, form: str) -> pl.Expr:
         day = pl.when(pl.col("day").str.contains(pattern)).then(pl.col("day").str.replace(pattern, rewritten))
-        return day.str.to_date(form, strict=False)
+        return in_century(day.str.to_date(form, strict=False), form)
 
     def either(order: str) -> pl.Expr:
         return pl.coalesce(
@@ -84,6 +86,15 @@ def read_days(cells: pl.Series) -> tuple[pl.Series, pl.Series]:
     frame = frame.with_columns(sure=pl.coalesce(read(*shape) for shape in _SHAPES + _QUARTERS))
     frame = frame.select(day_first=either("%d %m"), month_first=either("%m %d"))
     return frame["day_first"].gather(where).alias(""), frame["month_first"].gather(where).alias("")
+
+
+def in_century(moments: pl.Expr, form: str) -> pl.Expr:
+    """Polars reads the years 00 to 69 as 2000 to 2069, which puts the 1960s after the 1990s."""
+    if "%y" not in form:
+        return moments
+    return (
+        pl.when(moments.dt.year() > _LAST_SHORT_YEAR).then(moments.dt.offset_by("-100y")).otherwise(moments)
+    )
 
 
 def holds_dates(cells: pl.Series) -> bool:

@@ -66,9 +66,12 @@ def tabulate(names: Sequence[str], cells: Sequence[pl.Series], lines: pl.Series,
     keep = frame.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
     if skip:
         keep &= ~lines.is_in(list(skip))
+    columns, notes = {}, []
+    if (again := _repeats_header(frame, names) & keep).any():
+        keep &= ~again
+        notes.append("Rows that repeat the header were left out.")
     if not keep.all():
         frame, lines = frame.filter(keep), lines.filter(keep)
-    columns, notes = {}, []
     for at, (name, column) in enumerate(zip(names, frame.get_columns(), strict=True)):
         if not name and at == 0 and column.count() and _counts_rows(column):
             notes.append("The first column has no name and numbers the rows, so it was left out.")
@@ -88,6 +91,17 @@ def without_total(table: Table) -> Table:
         return table
     note = f"{table.unit} {table.lines[-1]} is headed {quoted(word)}, so it was left out as a row of totals."
     return replace(table.take(slice(-1)), notes=[*table.notes, note])
+
+
+def _repeats_header(frame: pl.DataFrame, names: Sequence[str]) -> pl.Series:
+    """The rows that joining several exports leaves. One word alone may as well be a value."""
+    named = [(cells, name) for cells, name in zip(frame.get_columns(), names, strict=True) if name]
+    again = pl.repeat(len(named) > 1, frame.height, eager=True)
+    for cells, name in named:
+        if not again.any():
+            break
+        again &= cells.is_in([name, "\ufeff" + name]).fill_null(False) if cells.dtype == pl.String else False
+    return again
 
 
 def _values(cells: Sequence[str]) -> int:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import BinaryIO
 
+import pandas.core.arrays.arrow.extension_types  # noqa: F401  (without it, Arrow reads a period as a number)
 import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -46,9 +47,8 @@ def _batches(file: BinaryIO, limits: Limits) -> Iterator[Table]:
             if not name.startswith("__index_level_"):
                 columns[name] = _cells(array)
             elif not pa.types.is_integer(array.type):  # pandas' index, where it is more than a row count
-                columns["index" if "ts" in names or not pa.types.is_temporal(array.type) else "ts"] = _cells(
-                    array
-                )
+                cells = _cells(array)
+                columns["index" if "ts" in names or not cells.dtype.is_temporal() else "ts"] = cells
         yield Table(columns, pl.int_range(done + 1, done + len(batch) + 1, eager=True).alias(""), unit="Row")
         done += len(batch)
 

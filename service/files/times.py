@@ -10,6 +10,7 @@ from driftline.models.errors import InvalidInput
 from driftline.service.files.dates import (
     MICROSECONDS,
     holds_clocks,
+    in_century,
     read_clocks,
     read_days,
     read_iso,
@@ -40,7 +41,10 @@ MONTHS = {
 _RANGES = {"year": (1000, 9998), "quarter": (1, 4), "month": (1, 12), "week": (1, 53), "doy": (1, 366)}
 _RANGES |= {"day": (1, 31), "hour": (0, 24), "minute": (0, 59), "second": (0, 59)}
 _SERIALS = (25_569, 73_051)  # 1970 to 2100, as a spreadsheet counts days
-_NOT_A_TIME = "is not a date or time that is known: give its pattern, such as `time_format=%d%m%Y`"
+_NOT_A_TIME = (
+    "is not a date or time that is known: give its pattern, such as `time_format=%d%m%Y`, "
+    "or use `skip_lines=` if the line is not data"
+)
 
 
 def part_named(name: str) -> str | None:
@@ -70,12 +74,14 @@ class Times:
         texts = pl.DataFrame({str(at): as_text(table.columns[name]) for at, name in enumerate(names)})
         joined = texts.select(pl.concat_str(pl.all(), separator=" ")).to_series().alias("")
         form = str(self._format).replace(".%f", "%.f")
+        if "%H" in form and "%M" not in form:  # Polars takes no hour without its minute
+            joined, form = joined + " 00", f"{form} %M"
         try:
             moments = joined.str.to_datetime(form, time_unit="us", strict=False)
         except pl.exceptions.PolarsError as error:
             raise InvalidInput(f"The time_format {quoted(form)} cannot be used: {str(error)[:200]}") from None
         table.refuse(names[0], moments.is_null(), f"does not fit the time_format {quoted(self._format)}")
-        return moments
+        return pl.select(in_century(pl.lit(moments), form)).to_series().alias("")
 
     def _moments(self, table: Table, name: str) -> pl.Series:
         cells = table.columns[name]
@@ -107,6 +113,13 @@ class Times:
                     numbers.is_not_null(),
                     "may be a spreadsheet's date or a step count: "
                     "set `time_format=excel` or `time_format=number`",
+                )
+            if _date_hours(numbers):
+                table.refuse(
+                    name,
+                    numbers.is_not_null(),
+                    "may be a date with its hour or Unix seconds: "
+                    "set `time_format=%Y%m%d%H` or `time_format=number`",
                 )
             self._format = "excel" if serials else "number"
         if self._format == "number":
@@ -155,6 +168,13 @@ class Times:
         if len(rest) > len(MICROSECONDS):
             raise InvalidInput(f"The columns {listing(names)} are more than the parts of one time.")
         return moments
+
+
+def _date_hours(numbers: pl.Series) -> bool:
+    """Whether these look like 2026050108, as weather services write times. Few Unix times do."""
+    if numbers.n_unique() < 3 or not numbers.is_between(1900e6, 2100e6).all():
+        return False
+    return not (as_text(numbers) + "00").str.to_datetime("%Y%m%d%H%M", strict=False).null_count()
 
 
 def _from_calendar(table: Table, names: list[str]) -> pl.Series:

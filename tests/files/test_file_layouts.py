@@ -234,3 +234,10 @@ def test_text_and_floats_come_back_exactly_wherever_blocks_end(rows, separator, 
             separator=None if block > 3 else {",": "comma", "\t": "tab", "|": "pipe"}[separator],
         )
     assert list(zip(found["a"], found["y"], strict=True)) == rows
+
+
+def test_the_headers_of_joined_exports_are_not_rows():
+    body = "\ufeffsky,y\nrain,in\n" * 2 + "sky,out\n"
+    assert columns(body) == {"sky": ["rain", "rain", "sky"], "y": ["in", "in", "out"]}
+    assert read(body).warnings == ["Rows that repeat the header were left out."]
+    assert columns("y\nn\ny\n")["y"] == ["n", "y"]

@@ -247,3 +247,25 @@ def test_any_time_comes_back_in_order(moments, form):
 def test_any_amount_comes_back_exactly(cents, marks):
     cells = [f"{amount / 100:,.2f}".translate(str.maketrans(",.", marks)) for amount in cents]
     assert columns(one_column(cells, separator=";"), target="n")["a"] == [amount / 100 for amount in cents]
+
+
+@pytest.mark.parametrize(
+    "cells, options, expected",
+    [
+        (["13/01/69", "13/01/70", "13/01/26"], {}, ["1969-01-13T00", "1970-01-13T00", "2026-01-13T00"]),
+        (["Jan-49", "Jan-44"], {}, ["1949-01-01T00", "2044-01-01T00"]),
+        (["690113", "700113"], {"time_format": "%y%m%d"}, ["1969-01-13T00", "1970-01-13T00"]),
+        (["20260105T080000"], {}, ["2026-01-05T08"]),
+        (["2026010523", "2026010600"], {"time_format": "%Y%m%d%H"}, ["2026-01-05T23", "2026-01-06T00"]),
+    ],
+)
+def test_short_and_compact_dates(cells, options, expected):
+    found = columns(one_column(cells, "ts"), target="n", **options)["ts"]
+    assert [time[:13] for time in found] == expected
+
+
+def test_dates_with_their_hour_are_not_taken_for_unix_seconds():
+    hours = one_column([2026010522, 2026010523, 2026010600], "ts")
+    assert "set `time_format=%Y%m%d%H`" in refusal(hours, target="n")
+    seconds = [2026010522, 2026010582, 2026010642]
+    assert columns(one_column(seconds, "ts"), target="n")["ts"] == seconds
