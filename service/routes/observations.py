@@ -1,10 +1,12 @@
 """`POST /observations`."""
 
+import re
 from typing import Any
 
 from fastapi import APIRouter, Request
 from pydantic import BaseModel, ConfigDict
 
+from driftline.models.columns import first, shown
 from driftline.models.kinds import Params, Task
 from driftline.models.rows import Rows
 from driftline.service.engine.engine import Engine
@@ -60,6 +62,7 @@ class Receipt(BaseModel):
     predictions: list[Prediction] | None = None
 
 
+_DECIMAL = re.compile(r"-?[0-9]+\.[0-9]+")
 _COUNTS = [name for name in Receipt.model_fields if name != "predictions"]
 EXAMPLES = {
     "Numbers": {
@@ -108,6 +111,8 @@ async def observe(request: Request) -> Reply:
     reply = {key: getattr(receipt, key) for key in _COUNTS}
     if file:
         reply["warnings"] = file.warnings + receipt.warnings
+    elif receipt.created:
+        reply["warnings"] = _quoted_numbers(rows, task) + receipt.warnings
     if receipt.predictions is not None:
         as_sent: Any = file.lines.arg_sort().to_numpy() if file else slice(None)  # a file is learned by time
         reply["predictions"] = await listed(receipt.predictions.take(as_sent))
@@ -117,3 +122,15 @@ async def observe(request: Request) -> Reply:
 def _from_json(body: bytes, query: ObserveQuery, engine: Engine) -> tuple[str, Task | None, Rows]:
     sent = row_bodies.json_body(Observations, body, query, engine.options.limits)
     return sent.ensemble, sent.task, sent.loose_rows(engine.options.limits)
+
+
+def _quoted_numbers(rows: Rows, task: Task | None) -> list[str]:
+    """Numbers that were sent as text settle a type for good, and are seldom meant as names."""
+    meanings = [] if task else [("y", rows.y, "the task is classification")]
+    meanings += [(f"The feature {shown(name)}", x, "it is a category") for name, x in rows.x.items()]
+    return [
+        f"{subject} is the text {shown(value)}, so {meaning}. "
+        "If it is a quantity, delete the ensemble and send numbers without quotes."
+        for subject, column, meaning in meanings
+        if column is not None and isinstance(value := first(column), str) and _DECIMAL.fullmatch(value)
+    ][:5]

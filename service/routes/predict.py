@@ -89,6 +89,7 @@ class Answer(BaseModel):
     ensemble: str
     predictions: list[Prediction]
     warnings: list[str]
+    timezone: str | None = Field(None, description="Of a forecast's times, if the ensemble has one.")
 
 
 EXAMPLES = {
@@ -130,7 +131,10 @@ async def predict(request: Request) -> Reply:
         warnings.append(
             "The level is in percent: 80 asks for an 80% interval, and 0.8 for a very narrow one."
         )
-    return Reply({"ensemble": name, "predictions": predictions, "warnings": warnings})
+    reply = {"ensemble": name, "predictions": predictions, "warnings": warnings}
+    if answer.timezone and answer.predictions.ts is not None:
+        reply["timezone"] = answer.timezone
+    return Reply(reply)
 
 
 def _from_json(body: bytes, asked: PredictQuery, engine: Engine) -> tuple[str, Query]:

@@ -6,6 +6,7 @@ import msgspec
 import numpy as np
 from pydantic import BaseModel, ConfigDict
 
+from driftline.models.arrays import Array
 from driftline.models.columns import plain
 from driftline.models.predictions import Predictions
 from driftline.models.rows import label_name
@@ -14,6 +15,7 @@ from driftline.service.web.bodies import off_loop
 from driftline.service.web.documents import encode
 
 PIECE_CELLS = 20_000  # bounds the objects that exist at once, and the time that the event loop is held
+_WIDEST = np.finfo(np.float64).max * np.array([-1, 1])
 
 
 class Vote(BaseModel):
@@ -30,7 +32,7 @@ class Prediction(BaseModel):
     """The label or the number; null while there was nothing to say."""
     probabilities: dict[str, float] | None = None
     """For classes, by the label as JSON spells it."""
-    intervals: dict[str, tuple[float | None, float | None]] | None = None
+    intervals: dict[str, tuple[float, float]] | None = None
     """The lower and upper bound at each level that was asked for."""
     anomaly: bool | None = None
     """For a number that was observed: whether it lay far from this prediction."""
@@ -77,7 +79,7 @@ def _objects(predictions: Predictions, dated: bool, zone: str | None) -> list[di
                 row["probabilities"] = {name: p for name, p in zip(names, shares, strict=True) if p == p}
     if predictions.intervals:
         levels = [str(plain(level)) for level in predictions.intervals]
-        bounds = zip(*(pairs.tolist() for pairs in predictions.intervals.values()), strict=True)
+        bounds = zip(*(_finite(pairs).tolist() for pairs in predictions.intervals.values()), strict=True)
         add("intervals", (dict(zip(levels, pairs, strict=True)) for pairs in bounds))
     if predictions.anomaly is not None:
         add("anomaly", (predictions.anomaly == 1).tolist())
@@ -89,3 +91,8 @@ def _objects(predictions: Predictions, dated: bool, zone: str | None) -> list[di
             ):
                 row["members"].append({"id": vote.id, "kind": vote.kind, "weight": weight, "y": y})
     return objects
+
+
+def _finite(bounds: Array) -> Array:
+    """A bound that overflowed is as far out as a number can be: JSON would make it null."""
+    return np.where(np.isfinite(bounds), bounds, _WIDEST)

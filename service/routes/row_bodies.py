@@ -20,7 +20,7 @@ from driftline.service.engine.engine import Engine
 from driftline.service.files import MEDIA_TYPES, FileOptions
 from driftline.service.web import documents
 from driftline.service.web.bodies import off_loop, wrong_media_type
-from driftline.service.web.problems import invalid
+from driftline.service.web.problems import invalid, unknown_key
 
 if TYPE_CHECKING:
     from driftline.service.files import FileRows
@@ -112,6 +112,8 @@ def split_query(model: type[Model], request: Request, as_json: bool) -> tuple[Mo
     for_file = {key: query.pop(key) for key in list(query) if key in FileOptions.model_fields}
     if for_file and as_json:
         raise InvalidInput(f"In the query, {next(iter(for_file))} is for files, but the body is JSON.")
+    if not as_json and (unknown := query.keys() - model.model_fields.keys()):
+        raise unknown_key(min(unknown), "query", [*model.model_fields, *FileOptions.model_fields])
     return validated(model, query, "query"), for_file
 
 

@@ -57,7 +57,7 @@ def invalid(faults: Sequence[Any], part: str, model: Any = None) -> InvalidInput
         faults, key=lambda f: (f["type"] != "extra_forbidden", f["type"].endswith(("_type", "_parsing")))
     )
     if fault["type"] == "extra_forbidden":
-        fields = getattr(model, "model_fields", {}) if len(fault["loc"]) == 1 else {}
+        fields = _fields(model) if len(fault["loc"]) == 1 else {}
         known = [field.alias or name for name, field in fields.items()]
         return unknown_key(".".join(map(str, fault["loc"])), part, known)
     path = ".".join(str(step)[:80] for step in fault["loc"] if not _UNION_BRANCH.fullmatch(str(step)))
@@ -66,9 +66,15 @@ def invalid(faults: Sequence[Any], part: str, model: Any = None) -> InvalidInput
     message = fault["msg"].removeprefix("Value error, ").removesuffix(".")
     if fault["type"] == "model_attributes_type":
         message = 'Input should be an object such as {"kind": "..."}'
+    elif fault["type"] == "dict_type" and path and (field := _fields(model).get(fault["loc"][0])):
+        message = f"Input should be an object. {field.description or ''}".rstrip(". ")
     elif fault.get("ctx", {}).get("pattern") == DURATION:
         message = f"A duration is a whole number with {', '.join(SECONDS)}, such as 7d"
     return InvalidInput(f"In the {part}, {path}: {message}." if path else f"In the {part}: {message}.")
+
+
+def _fields(model: Any) -> dict[str, Any]:
+    return getattr(model, "model_fields", {})
 
 
 def unknown_key(key: str, part: str, known: Sequence[str]) -> InvalidInput:

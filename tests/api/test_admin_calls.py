@@ -82,3 +82,8 @@ def test_a_series_is_deleted_whatever_its_name(service, name):
     service.observe(name, [{"series": series, "ts": 1, "y": 5} for series in ("a/b ü?", "kept")])
     service.delete(f"/admin/ensembles/{name}/series/a%2Fb%20%C3%BC%3F")
     assert [one["series"] for one in service.get(f"/admin/ensembles/{name}/series")["series"]] == ["kept"]
+
+
+def test_a_setting_of_the_wrong_shape_is_shown_its_shape(service, name):
+    new = {"name": name, "task": "classification", "threshold": 0.3}
+    assert '{"fraud": 0.1}' in problem(service.http.post("/admin/ensembles", json=new), 422)

@@ -179,3 +179,27 @@ def test_unknown_calls_and_ensembles_are_problems_too(service, name):
     assert name in problem(service.http.post("/predict", json={"ensemble": name, "x": {}}), 404)
     service.create(name, "regression")
     assert "no row" in problem(service.http.post("/predict", json={"ensemble": name, "x": {}}), 409)
+
+
+def test_rows_with_empty_or_long_ids_are_all_learned(service, name):
+    rows = [row | {"id": id} for row, id in zip(line(4), ["", "", 2**63 + 1, 2**63 + 2], strict=True)]
+    assert service.post("/observations", {"ensemble": name, "rows": rows})["accepted"] == 4
+
+
+def test_bounds_that_overflow_are_still_numbers(service, name):
+    rows = [{"x": {"a": i}, "y": 1e308 * (-1) ** i} for i in range(20)]
+    service.post("/observations", {"ensemble": name, "rows": rows})
+    [said] = service.post("/predict", {"ensemble": name, "x": {"a": 1}, "level": 80})["predictions"]
+    assert said["intervals"]["80"][0] <= said["y"] <= said["intervals"]["80"][1]
+
+
+def test_quoted_numbers_in_a_first_request_are_pointed_out(service, name):
+    row = {"ensemble": name, "x": {"temp": "21.5", "zip": "10115"}, "y": "2.5"}
+    label, feature = service.post("/observations", row)["warnings"]
+    assert "so the task is classification" in label
+    assert "'temp' is the text '21.5', so it is a category" in feature
+
+
+def test_a_mistyped_file_option_is_shown_the_right_ones(service, name):
+    reply = service.http.post(f"/observations?ensemble={name}&taget=a", content="a,y\n1,2\n", headers=CSV)
+    assert "target" in problem(reply, 422)
