@@ -1,11 +1,13 @@
 """Learning and predicting from data frames, rows and files, in batches."""
 
 import io
+import math
 import uuid
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
-from itertools import islice
+from itertools import chain, islice
+from numbers import Real
 from os import PathLike
 from typing import TYPE_CHECKING, Any, BinaryIO, TypeAlias
 
@@ -54,7 +56,7 @@ class Client(Admin):
         """
         receipt, said, lines = Receipt(ensemble), [], []
         params = {"ensemble": ensemble, "task": task, "predictions": predictions}
-        if _is_table(data):
+        if _is_table(data := _collected(data)):
             with self._upload(ensemble, data, columns, progress, learning=True) as upload:
                 for frame, reply in upload.send("/observations", params, batch_rows):
                     receipt.add(reply)
@@ -94,8 +96,8 @@ class Client(Admin):
         params = {"ensemble": ensemble, "level": ",".join(map(str, level)) or None, "explain": explain}
         said: list[Json] = []
         notes: list[str] = []
-        keys = []
-        if _is_table(data):
+        keys, reply = [], {}
+        if _is_table(data := _collected(data)):
             with self._upload(ensemble, data, columns, progress, learning=False) as upload:
                 for frame, reply in upload.send("/predict", params, batch_rows):
                     said += reply["predictions"]
@@ -110,7 +112,7 @@ class Client(Admin):
                 said += reply["predictions"]
                 notes += reply["warnings"]
         _warn(notes)
-        answers = as_frame(said)
+        answers = as_frame(said, reply.get("timezone"))
         if not keys or _is_frame(data):
             return _aligned(answers, data)
         known = pd.concat(keys, ignore_index=True).drop(columns=[*answers, "line"], errors="ignore")
@@ -130,7 +132,7 @@ class Client(Admin):
         body = {"horizon": horizon, "series": series, "start": start, "level": level, "explain": explain}
         reply = self._post("/predict", body, {"ensemble": ensemble}, repeatable=True)
         _warn(reply["warnings"])
-        return as_frame(reply["predictions"])
+        return as_frame(reply["predictions"], reply.get("timezone"))
 
     def _post(self, path: str, body: Json, params: Json, repeatable: bool) -> Json:
         content, headers = msgspec.json.encode(body, enc_hook=_plain), {"Content-Type": "application/json"}
@@ -154,34 +156,62 @@ class Client(Admin):
             yield upload
 
 
+def _collected(data: Any) -> Any:
+    """A lazy frame as a frame, and a pandas series as the column `y`."""
+    if hasattr(data, "collect_schema") and hasattr(data, "collect"):
+        return data.collect()
+    return data.to_frame("y") if hasattr(data, "to_frame") else data
+
+
 def _is_frame(data: Any) -> bool:
     return hasattr(data, "columns")
 
 
 def _is_table(data: Any) -> bool:
-    return _is_frame(data) or isinstance(data, str | PathLike | io.IOBase)
+    """Whether it goes through the reader of files. An empty frame does not: it is no rows, not a fault."""
+    return len(data) > 0 if _is_frame(data) else isinstance(data, str | PathLike | io.IOBase)
 
 
 def _batches(data: Any, size: int, columns: Json) -> Iterator[list[Any]]:
+    if _is_frame(data):
+        return
     if columns:
         raise InvalidInput(f"The option {next(iter(columns))} is for frames and files, but these are rows.")
-    rows = iter([data] if isinstance(data, Mapping) else data)
-    while batch := list(islice(rows, size)):
+    rows = enumerate([data] if isinstance(data, Mapping) else data)
+    while batch := [_checked(row, at) for at, row in islice(rows, size)]:
         yield batch
+
+
+def _checked(row: Any, at: int) -> Mapping[str, Any]:
+    """JSON has no infinity, so the service would get null and could not refuse it."""
+    if not isinstance(row, Mapping) or not isinstance(x := {} if row.get("x") is None else row["x"], Mapping):
+        raise InvalidInput(
+            f'Row {at + 1} must be a dict such as {{"x": {{"a": 1}}, "y": 2}}, or send a frame.'
+        )
+    for name, value in chain(row.items(), x.items()):
+        if isinstance(value, Real) and abs(value) == math.inf:
+            raise InvalidInput(f"In row {at + 1}, {name} is not a finite number (a missing value is None).")
+    return row
 
 
 def _with_id(row: Mapping[str, Any], id: str) -> Mapping[str, Any]:
     """A row of nothing but `y` gets none: with an id, it would be the late label of another row."""
     said = [row.get("ts"), row.get("series"), *(row.get("x") or {}).values()]
-    bare = all(value is None or value != value for value in said)
-    return row if bare or row.get("id") is not None else {**row, "id": id}
+    bare = all(map(_is_missing, said))
+    return row if bare or not (_is_missing(row.get("id")) or row["id"] == "") else {**row, "id": id}
+
+
+def _is_missing(value: Any) -> bool:
+    if value is None or isinstance(value, str | int | float):
+        return value is None or value != value
+    import pandas as pd
+
+    return pd.isna(value) is True
 
 
 def _plain(value: Any) -> Any:
     """NumPy's and pandas' scalars as JSON values."""
-    import pandas as pd
-
-    if pd.isna(value) is True:
+    if _is_missing(value):
         return None
     if hasattr(value, "isoformat"):
         return value.isoformat()

@@ -49,7 +49,7 @@ class Receipt:
         self.warnings = list(dict.fromkeys(self.warnings + reply["warnings"]))
 
 
-def as_frame(predictions: Sequence[Json]) -> "pd.DataFrame":
+def as_frame(predictions: Sequence[Json], zone: str | None = None) -> "pd.DataFrame":
     """One row a prediction: `y`, `lower_80` and `upper_80` for a level, `p_spam` for a class."""
     import pandas as pd
 
@@ -61,10 +61,9 @@ def as_frame(predictions: Sequence[Json]) -> "pd.DataFrame":
         row |= {f"p_{label}": p for label, p in prediction.get("probabilities", {}).items()}
         return row | {key: prediction[key] for key in ("anomaly", "members") if key in prediction}
 
-    frame = pd.DataFrame([*map(flat, predictions)])
+    frame = pd.DataFrame([*map(flat, predictions)] or {"y": []})
     if any("probabilities" in prediction for prediction in predictions) and frame["y"].isna().any():
         frame["y"] = pd.Series([p["y"] for p in predictions], dtype=object)  # a gap must not make 3 into 3.0
     if "ts" in frame and pd.api.types.is_string_dtype(frame["ts"]):
-        offsets = frame["ts"].str.extract(r"(Z|[+-]\d\d:\d\d)$")[0]
-        frame["ts"] = pd.to_datetime(frame["ts"], format="ISO8601", utc=offsets.nunique() > 1)
+        frame["ts"] = pd.to_datetime(frame["ts"], format="ISO8601", utc=True).dt.tz_convert(zone or "UTC")
     return frame

@@ -177,3 +177,46 @@ def test_mistakes_are_named(client):
         client.observe("a", FRAME, traget="sales")
     with Client(f"127.0.0.1:{free_port()}") as nobody, pytest.raises(Unreachable, match="driftline serve"):
         nobody.health()
+
+
+def test_a_series_by_period_is_forecast(client, name):
+    client.observe(name, pd.Series([5, 7, 9], pd.period_range("2026-01", periods=3, freq="M"), name="sold"))
+    assert client.forecast(name, 1).ts.tolist() == [pd.Timestamp("2026-04-01", tz="UTC")]
+
+
+def test_periods_in_a_parquet_file_are_times(service, name):
+    frame = pd.DataFrame({"ts": pd.period_range("2026-01", periods=3, freq="M"), "y": [5, 7, 9]})
+    headers = {"Content-Type": "application/vnd.apache.parquet"}
+    httpx.post(f"{service.url}/observations?ensemble={name}", content=frame.to_parquet(), headers=headers)
+    [said] = service.post("/predict", {"ensemble": name, "horizon": 1})["predictions"]
+    assert said["ts"] == "2026-04-01T00:00:00Z"
+
+
+def test_forecast_days_stay_local_across_a_clock_change(client, name):
+    client.create(name, "forecast", timezone="Europe/Berlin")
+    client.observe(name, pl.LazyFrame({"ts": ["2026-03-26", "2026-03-27", "2026-03-28"], "y": [1, 2, 3]}))
+    assert client.forecast(name, 3).ts.dt.strftime("%d %H").tolist() == ["29 00", "30 00", "31 00"]
+
+
+def test_an_empty_frame_is_no_rows(client, name):
+    assert client.observe(name, FRAME[:0], **ROLES).accepted == 0
+    assert client.predict(name, FRAME[:0], time="when").y.tolist() == []
+
+
+def test_rows_with_pandas_gaps_are_learned(client, name):
+    rows = [{"id": gap, "x": {"a": pd.NA, "b": 1}, "y": 2.5} for gap in (pd.NA, np.nan, "", "")]
+    assert client.observe(name, rows).accepted == 4
+
+
+@pytest.mark.parametrize(
+    "rows, words",
+    [
+        ([{"y": 2}, {"y": float("inf")}], "In row 2, y is not a finite"),
+        ([{"x": {"a": np.float32("-inf")}, "y": 2}], "In row 1, a is not a finite"),
+        (np.zeros((3, 2)), "Row 1 must be a dict"),
+        ([{"x": np.zeros(2), "y": 2}], "Row 1 must be a dict"),
+    ],
+)
+def test_rows_that_json_would_distort_are_refused(client, name, rows, words):
+    with pytest.raises(InvalidInput, match=words):
+        client.observe(name, rows)
