@@ -96,7 +96,8 @@ class Client(Admin):
         params = {"ensemble": ensemble, "level": ",".join(map(str, level)) or None, "explain": explain}
         said: list[Json] = []
         notes: list[str] = []
-        keys, reply = [], {}
+        keys = []
+        reply: Json = {}
         if _is_table(data := _collected(data)):
             with self._upload(ensemble, data, columns, progress, learning=False) as upload:
                 for frame, reply in upload.send("/predict", params, batch_rows):
