@@ -69,11 +69,11 @@ class RoundGrower:
         pulls = np.empty((len(rows), 2), np.float32)
         pulls[:, 0], pulls[:, 1] = slope / unit * factor**0.5, mass * factor
         tree = np.array([[0] * nodes, [BINS] * nodes], np.uint32)
-        work = np.zeros((nodes, len(columns), BINS, 2), np.float32), np.zeros(len(columns))
+        gains = np.zeros(len(columns))
         features = self._draw(np.arange(len(columns)), params.max_features).astype(np.uint32)
         least = min(params.min_leaf, len(rows) / 10) * factor * 0.999
-        grow_tree(self._bins, rows.astype(np.uint32), pulls, features, least, tree, work)
-        self._gains[columns] += work[1] * min(unit, 1e100) ** 2
+        grow_tree(self._bins, rows.astype(np.uint32), pulls, features, least, tree, gains)
+        self._gains[columns] += gains * min(unit, 1e100) ** 2
         return columns[tree[0]], self._edges[tree[0], np.minimum(tree[1], BINS - 1)]
 
     def _draw(self, items: Array, share: float) -> Array:

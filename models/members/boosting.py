@@ -10,6 +10,7 @@ from driftline.models.formulas import softmax
 
 BINS = 32
 L2 = 2.0
+LOW_HALF = 2**32 - 1
 
 
 @kernel
@@ -62,71 +63,76 @@ def descend(x: Array, feature: Array, threshold: Array, depth: int) -> Array:
     return nodes
 
 
+@kernel
+def _packed(pulls: Array, size: int) -> tuple[Array, float, float]:
+    """Gradient and curvature in the two halves of an integer, so that one addition sums both; their units."""
+    slopes, masses = 1e-30, 1e-30
+    for at in range(size):
+        slopes, masses = slopes + abs(pulls[at, 0]), masses + pulls[at, 1]
+    packed, per_slope, per_mass = np.empty(size, np.int64), 2**30 / slopes, 2**30 / masses
+    for at in range(size):
+        packed[at] = (int(pulls[at, 0] * per_slope) << 32) + int(pulls[at, 1] * per_mass)
+    return packed, 1 / per_slope, 1 / per_mass
+
+
 @vector_kernel
-def _best_split(histogram: Array, features: Array, min_leaf: float) -> tuple[int, int, float]:
-    """The feature, the last bin on the left (BINS for no split) and the gain."""
-    slope, mass = 0.0, 0.0
+def _best_split(histogram: Array, units: tuple[float, float], min_leaf: float) -> tuple[int, int, float]:
+    """The feature's place, the last bin on the left (BINS for no split) and the gain."""
+    total = 0
     for bin in range(BINS):
-        slope += histogram[features[0], bin, 0]
-        mass += histogram[features[0], bin, 1]
+        total += histogram[bin]
+    slope, mass = (total >> 32) * units[0], (total & LOW_HALF) * units[1]
     whole = slope * slope / (mass + L2)
-    best_feature, best_bin, best = 0, BINS, whole + 1e-6
-    for feature in features:
-        left_slope, left_mass = 0.0, 0.0
+    best_place, best_bin, best = 0, BINS, whole + 1e-6
+    for place in range(len(histogram) // BINS if mass >= 2 * min_leaf else 0):
+        below = 0
         for bin in range(BINS - 1):
-            if histogram[feature, bin, 1] < 1e-3:
-                continue
-            left_slope += histogram[feature, bin, 0]
-            left_mass += histogram[feature, bin, 1]
-            if mass - left_mass < min_leaf:
+            below += histogram[np.uint32(place * BINS + bin)]
+            left_slope, left_mass = (below >> 32) * units[0], (below & LOW_HALF) * units[1]
+            if mass - left_mass < min_leaf or below == total:
                 break
             left, right = left_mass + L2, mass - left_mass + L2
             score = left_slope**2 * right + (slope - left_slope) ** 2 * left
-            if score > best * left * right and left_mass >= min_leaf:
-                best_feature, best_bin, best = feature, bin, score / (left * right)
-    return best_feature, best_bin, best - whole
+            if score > best * left * right * (1 + 1e-12) and left_mass >= min_leaf:
+                best_place, best_bin, best = place, bin, score / (left * right)
+    return best_place, best_bin, best - whole
 
 
 @kernel
 def grow_tree(
-    bins: Array,
-    rows: Array,
-    pulls: Array,
-    features: Array,
-    min_leaf: float,
-    tree: Array,
-    work: tuple[Array, Array],
+    bins: Array, rows: Array, pulls: Array, features: Array, min_leaf: float, tree: Array, gains: Array
 ) -> None:
     """Fill `tree` (2, nodes) with each node's feature and bin. pulls: (rows, 2) gradient and curvature."""
-    histograms, gains = work
+    packed, slope_unit, mass_unit = _packed(pulls, len(rows))
+    histograms = np.empty((tree.shape[1], len(features) * BINS), np.int64)
     nodes, sizes = np.ones(len(rows), np.uint32), np.zeros(2 * tree.shape[1], np.int64)
-    derived = np.zeros(tree.shape[1], np.bool_)
+    counted, chosen = np.zeros(tree.shape[1], np.bool_), np.empty(len(rows), np.uint32)
     level = 1
     while level < tree.shape[1]:
-        histograms[level : 2 * level] = 0
-        # The larger of two siblings is its parent less the smaller.
-        for node in range(max(level, 2), 2 * level):
-            derived[node] = 2 * sizes[node] + node % 2 > 2 * sizes[node ^ 1] + (node ^ 1) % 2
-        for at in range(len(rows)):
-            node, row = nodes[at], rows[at]
-            if not derived[node]:
-                slope, mass = pulls[at, 0], pulls[at, 1]
-                for feature in features:
-                    histograms[node, feature, bins[row, feature], 0] += slope
-                    histograms[node, feature, bins[row, feature], 1] += mass
+        # Only the smaller of two siblings is counted. The larger is its parent less the smaller.
         for node in range(level, 2 * level):
-            if derived[node]:
-                own, parent, sibling = (
-                    histograms[node].ravel(),
-                    histograms[node // 2].ravel(),
-                    histograms[node ^ 1].ravel(),
-                )
-                for cell in range(len(own)):
-                    own[cell] = parent[cell] - sibling[cell]
-            if level == 1 or sizes[node] > 1:
-                tree[0, node], tree[1, node], gain = _best_split(histograms[node], features, min_leaf)
-                gains[tree[0, node]] += gain
+            smaller = 2 * sizes[node] + node % 2 < 2 * sizes[node ^ 1] + (node ^ 1) % 2
+            counted[node] = node == 1 or (smaller and tree[1, node // 2] < BINS)
+            for cell in range(histograms.shape[1] if counted[node] else 0):
+                histograms[node, cell] = 0
+        taken = 0
         for at in range(len(rows)):
+            chosen[taken] = at
+            taken += counted[nodes[at]]
+        for turn in range(taken):
+            at = chosen[turn]
+            node, row, pull = nodes[at], rows[at], packed[at]
+            for place in range(len(features)):
+                histograms[node, np.uint32(place * BINS + bins[row, features[place]])] += pull
+        for node in range(level, 2 * level):
+            if node > 1 and tree[1, node // 2] == BINS:
+                continue
+            for cell in range(0 if counted[node] else histograms.shape[1]):
+                histograms[node, cell] = histograms[node // 2, cell] - histograms[node ^ 1, cell]
+            place, tree[1, node], gain = _best_split(histograms[node], (slope_unit, mass_unit), min_leaf)
+            tree[0, node] = features[place]
+            gains[features[place]] += gain
+        for at in range(len(rows) if 2 * level < tree.shape[1] else 0):
             node = nodes[at]
             nodes[at] = 2 * node + (bins[rows[at], tree[0, node]] > tree[1, node])
             sizes[nodes[at]] += 1
@@ -203,7 +209,7 @@ def boost(
     size, width = bins.shape
     count, leaves, outputs = shape[0], 1 << shape[1], len(start)
     trees, values = np.zeros((count, 2, leaves), np.uint32), np.zeros((count, leaves, outputs))
-    work = np.zeros((leaves, width, BINS, 2), np.float32), np.zeros(width)
+    gains = np.zeros(width)
     scores, first = np.empty((outputs, size)), int(classes and outputs == 2)
     for output in range(outputs):
         scores[output] = start[output]
@@ -229,7 +235,7 @@ def boost(
         for feature in range(width):
             features[chosen] = feature
             chosen += np.random.random() < rates[1]
-        grow_tree(bins, rows, mixed, features[: max(chosen, 1)], rates[2], tree, work)
+        grow_tree(bins, rows, mixed, features[: max(chosen, 1)], rates[2], tree, gains)
         _leaves(bins, tree, nodes)
         for output in range(first, outputs):
             sums[:] = 0
@@ -241,4 +247,4 @@ def boost(
                 values[turn, leaf, output] = sums[leaf, 0]
             for row in range(size):
                 scores[output, row] += sums[nodes[row], 0]
-    return trees, values, work[1]
+    return trees, values, gains
