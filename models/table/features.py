@@ -6,6 +6,7 @@ from driftline.models.arrays import NOTHING, Array, grown, kernel
 from driftline.models.calendar import DAY
 from driftline.models.formulas import smoothed
 from driftline.models.table.encoder import Batch, Encoder
+from driftline.models.table.history import History
 from driftline.models.table.layout import Form, Layout
 from driftline.models.table.timeline import Timeline
 
@@ -24,6 +25,16 @@ def _calendar(local: Array, holiday: Array, first: int, x: Array) -> None:
         for at, (clock, harmonic) in enumerate(WAVES):
             angle = 2 * np.pi * harmonic * out[clock]
             out[4 + 2 * at], out[5 + 2 * at] = np.sin(angle), np.cos(angle)
+
+
+@kernel
+def _phase(local: Array, cycle: float, first: int, x: Array) -> None:
+    """Where each row lies in a season of step counts, plain and as two harmonics."""
+    for row in range(len(x)):
+        x[row, first] = local[row] / cycle % 1
+        for harmonic in (1, 2):
+            angle = 2 * np.pi * harmonic * x[row, first]
+            x[row, first + 2 * harmonic - 1], x[row, first + 2 * harmonic] = np.sin(angle), np.cos(angle)
 
 
 @kernel
@@ -74,6 +85,7 @@ class Features:
         self._pairs = np.zeros((0, 2), np.int64)
         self._means = np.zeros((1, 2))
         self._calendar: int | None = None
+        self._phase: tuple[float, int] | None = None  # the length of a cycle, and its first column
 
     def is_news(self, batch: Batch) -> Array:
         """(rows,) whether a row changes the shape of things: a new class, or the first `ts`."""
@@ -102,8 +114,25 @@ class Features:
         x[:, self.own_columns[:known]] = batch.raw[:, :known]
         if self._calendar is not None:
             _calendar(batch.local, batch.holiday, self._calendar, x)
+        if self._phase:
+            _phase(batch.local, *self._phase, x)
         self.add_means(x, y)
         return x
+
+    def survey(self, history: History, rows: int) -> None:
+        """Revise the step and seasons from the latest rows. A season of step counts stands in for a calendar."""
+        if self.timeline is None:
+            return
+        series = history.latest("series", rows)
+        self.timeline.survey(history.latest("gap", rows), history.latest("y", rows)[series == series[-1]])
+        cycle = self.timeline.step * int(self.timeline.past.periods[0])
+        if cycle > 0 and not self._encoder.dated:
+            first = self._phase[1] if self._phase else self.layout.width
+            for at in range(0 if self._phase else 5):
+                self.layout.add("features", "wave" if at else "clock", "(season)")
+            self._phase = cycle, first
+            history.widen(self.layout.width)
+            _phase(history.facts["local"], cycle, first, history.x)
 
     def add_means(self, x: Array, y: Array) -> None:
         _category_means(x, y, self._pairs, self._means)

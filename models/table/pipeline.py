@@ -269,10 +269,9 @@ class Pipeline:
 
     def _survey(self) -> None:
         """Revise what is inferred from the data. This happens at each doubling, and then at a steady pace."""
-        history, timeline = self.history, self.features.timeline
+        history = self.history
         self._weight_unit = float(history.latest("weight", SURVEY_ROWS).mean()) or 1.0
-        if timeline:
-            timeline.survey(history.latest("gap", SURVEY_ROWS))
+        self.features.survey(history, SURVEY_ROWS)
         raw, y, said = (history.latest(name, len(history)) for name in ("raw", "y", "said"))
         if self.target.survey(raw, y, said, history.rows):
             self._start_afresh()

@@ -6,12 +6,14 @@ import numpy as np
 
 from driftline.models.arrays import Array, grown
 from driftline.models.calendar import DAY
+from driftline.models.forecast.seasons import find_seasons
 from driftline.models.table import lags
 from driftline.models.table import series_state as s
 from driftline.models.table.layout import Form, Layout
 
 MEMORY_BYTES = 512 * 2**20  # series past what fits are served from their features alone
 LONGEST_SEASON = 10_080
+SEASON_ROWS, FEWEST_CYCLES = 256, 5  # before a season of step counts is looked for, and believed
 MONTH = 30.436875 * DAY
 WITH_COLUMNS = 16  # in a wider table, columns of changes add more noise than news
 
@@ -68,15 +70,18 @@ class Timeline:
     def forget(self, series: slice) -> None:
         self.past.states[series], self.past.grids[series] = 0, np.nan
 
-    def survey(self, gaps: Array) -> None:
-        """Revise the step and the seasons from the latest gaps in time between a series' rows."""
+    def survey(self, gaps: Array, labels: Array) -> None:
+        """Revise the step and the seasons from the latest gaps in time, and one series' latest labels."""
         gaps = gaps[gaps > 0]
         if not len(gaps):
             return
         usual, long = np.quantile(gaps, [0.5, 0.97], method="lower").tolist()
-        step, periods = _seasons(usual, self._dated)
         past = self.past
-        if not 0.8 < step / self.step < 1.25:
+        if self._dated:
+            step, periods = _calendar_seasons(usual)
+        else:
+            step, periods = usual, (0 if past.classes else _clear_season(labels) or int(past.periods[0]), 0)
+        if not 0.8 < step / self.step < 1.25 or (not self._dated and periods[0] != past.periods[0]):
             longest = max(periods)
             cells = longest and longest * math.ceil(1 + (lags.MAX_GAP + 2) / longest)
             size = min(len(past.states), self._most_series(past.states.shape[2], cells))
@@ -90,10 +95,17 @@ class Timeline:
         return MEMORY_BYTES // (8 * ((1 + s.SAVED) * width + cells * s.CELL_SIZE))
 
 
-def _seasons(step: float, dated: bool) -> tuple[float, tuple[int, int]]:
+def _clear_season(labels: Array) -> int:
+    """The season of numbers on step counts, if a cycle back says far more than half a cycle back; else 0."""
+    season, *_ = (find_seasons([labels], ()) if len(labels) >= SEASON_ROWS else ()) or (0,)
+    if not 0 < season * FEWEST_CYCLES <= len(labels):
+        return 0
+    whole, half = (np.abs(labels[lag:] - labels[:-lag]).mean() for lag in (season, season // 2))
+    return season if whole < 0.7 * half else 0
+
+
+def _calendar_seasons(step: float) -> tuple[float, tuple[int, int]]:
     """The step, snapped to the calendar, and up to two seasons in steps: one, and a multiple of it."""
-    if not dated:
-        return step, (0, 0)
     for unit, periods in ((DAY, (7, 364)), (7 * DAY, (52, 0)), (MONTH, (12, 0)), (3 * MONTH, (4, 0))):
         if 0.9 < step / unit < 1.1:
             return unit, periods

@@ -47,6 +47,15 @@ def test_the_last_label_counts_one_step_ahead_and_not_a_hundred():
     assert moves[0] > 4 * abs(moves[1])
 
 
+def test_a_season_of_step_counts_is_found_and_used_far_ahead():
+    steps, noise = np.arange(1600.0), line(1600)
+    rows = Rows(1600, noise.x, noise.y + 10 * np.sin(steps * 2 * np.pi / 17), steps)
+    live = ensemble()
+    live.learn(cut(rows, 0, 1500))
+    assert live.learner.inferred()["seasons"] == [17]
+    assert np.abs(ask(live, cut(rows, 1500)).point - rows.y[1500:]).mean() < 0.3
+
+
 @pytest.mark.parametrize("ahead", [1, 100])
 def test_intervals_hold_their_level(ahead):
     rows, live, inside = demand(3000 if ahead == 1 else 6000), ensemble(), []

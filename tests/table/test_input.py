@@ -90,6 +90,11 @@ def test_constant_labels_and_no_features_are_answered_exactly():
     assert said.point == pytest.approx(12.5) and said.intervals[80] == pytest.approx(12.5)
 
 
+def test_a_huge_steady_label_is_answered_closely_from_the_second_row():
+    rows = Rows(100, line(100).x, 1e15 + np.arange(100.0) % 2, np.arange(100.0))
+    assert error(ensemble(), rows)[1:].max() < 5
+
+
 def test_memory_levels_off():
     rows, live, sizes = demand(12_288), ensemble(history=1024), []
     for start, stop in ((0, 8191), (8191, 12_287)):
