@@ -34,7 +34,7 @@ class Outcome:
     """What was said about some rows before they were learned. Arrays have shape (rows,).
 
     Classes are given by position. `point` and `baseline`, the last label, are NaN where there
-    was nothing to say. `surprise` runs from 0 to 1 and feeds drift detection; NaN is skipped.
+    was nothing to say. `surprise`, of any length, runs from 0 to 1 and feeds drift detection; NaN is skipped.
     `failures` gives, by member id, why a member must be left out from now on. With `restart`,
     what members have learned no longer holds, and all must be trained again at once.
     `said` is the answer for each row itself, where a row is scored by the sum that it completes.

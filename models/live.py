@@ -119,6 +119,10 @@ class LiveEnsemble:
                     )
             case changes.Configure(values):
                 check_size(self._configured(values), sum(seat.owner is None for seat in roster), limits)
+                for policy in values.get("policies") or []:
+                    for name, value in Spec.model_validate(policy).params.items():
+                        if name in ("chunk_size", "every", "last"):
+                            self.membership.check_length(value)
             case changes.RemoveSeries(name):
                 if not self.learner.has_series(name):
                     raise NotFound(f"There is no series {name[:80]!r}.")
@@ -189,8 +193,8 @@ class LiveEnsemble:
         members = self.membership
         times = None if rows.ts is None else np.asarray(rows.ts[which])
         members.rows += len(outcome.truth)
-        if times is not None and times[-1] == times[-1]:
-            members.time = float(times[-1])
+        if times is not None and len(known := times[times == times]):
+            members.time, members.dated = float(known[-1]), rows.dated
         self.scoreboard.add(outcome, rows, which)
         self._drift.add(outcome.surprise)
         if outcome.restart:

@@ -1,6 +1,7 @@
 """Adding, training and removing members while an ensemble serves."""
 
 from collections.abc import Generator
+from contextlib import suppress
 
 from driftline.models.errors import InvalidInput
 from driftline.models.fits import Fit, Fits, describe
@@ -25,6 +26,7 @@ class Membership:
         self.fits = Fits()
         self.rows = 0
         self.time: float | None = None
+        self.dated = False
         self.policies: list[Policy] = []
         self._setup = setup
 
@@ -54,7 +56,22 @@ class Membership:
         job = self.learner.job(seat, self._build(seat.id, seat.spec), span, held_out=True)
         return job and self.start(seat, job, None)
 
+    def check_length(self, length: object) -> None:
+        """Refuse a duration that is not in the unit of the rows so far."""
+        if not isinstance(length, str) or not self.rows:
+            return
+        if self.time is None:
+            raise InvalidInput(f"The duration {length!r} needs rows with ts. Give a number of rows.")
+        if self.dated == length.endswith("steps"):
+            unit = (
+                'dates, so give a time such as "7d"'
+                if self.dated
+                else 'step counts, so give "500 steps" or the like'
+            )
+            raise InvalidInput(f"The duration {length!r} does not fit: the rows' ts are {unit}.")
+
     def check_span(self, span: Span) -> None:
+        self.check_length(span.last)
         if span != Span() and not self.learner.rows_in(span):
             raise InvalidInput("No row of the kept history lies between from and to.")
 
@@ -73,7 +90,8 @@ class Membership:
             return
         model = self._build(seat.id, seat.spec)
         if seat.status == "active":
-            model.inherit(seat.model)
+            with suppress(Exception):  # then it starts from nothing
+                model.inherit(seat.model)
         if job := self.learner.job(seat, model, seat.span or span, held_out=False):
             self.start(seat, job, self.rows + delay, quiet)
 
@@ -100,7 +118,8 @@ class Membership:
     def fail(self, failures: dict[str, str]) -> None:
         """Leave members out until they are next trained."""
         for id, reason in failures.items():
-            self._mark_failed(self.roster[id], reason)
+            if id in self.roster:
+                self._mark_failed(self.roster[id], reason)
         self.learner.reseat(self.roster.active())
 
     def room(self) -> int:

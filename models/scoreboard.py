@@ -1,5 +1,6 @@
 """Test-then-train error of an ensemble and of the last-value baseline."""
 
+import copy
 from typing import Any
 
 import numpy as np
@@ -72,9 +73,8 @@ class Scoreboard:
         self._tally(slots, 1)
 
     def summary(self, classes: list[Label] | None) -> dict[str, Any]:
-        self._total()
-        latest = self._latest(ROLLING)
-        rolling, overall = _means(self._sums(latest)), _means(self._totals)
+        latest, untotalled = self._latest(ROLLING), self._latest(self._count - self._totalled)
+        rolling, overall = _means(self._sums(latest)), _means(self._totals + self._sums(untotalled))
         summary: dict[str, Any] = {
             "metric": "mean_absolute_error" if classes is None else "error_rate",
             "window": ROLLING,
@@ -83,12 +83,13 @@ class Scoreboard:
         }
         if self._classes is None or classes is None:
             return summary | {"bias": {"rolling": rolling[2], "overall": overall[2]}}
-        recent = ClassScores()
+        recent, whole = ClassScores(), copy.deepcopy(self._classes)  # looking must change nothing
+        whole.add(self._rows[untotalled], self._probabilities[untotalled], 1)
         recent.add(self._rows[latest], self._probabilities[latest], 1)
         names = [label_name(label) for label in classes]
         return summary | {
-            "log_loss": {"rolling": recent.log_loss(), "overall": self._classes.log_loss()},
-            "classes": dict(zip(names, self._classes.by_class(len(names)), strict=True)),
+            "log_loss": {"rolling": recent.log_loss(), "overall": whole.log_loss()},
+            "classes": dict(zip(names, whole.by_class(len(names)), strict=True)),
         }
 
     def recent(self, classes: list[Label] | None) -> list[dict[str, Any]]:

@@ -1,6 +1,7 @@
 """An ensemble's settings, and the limits that an operator puts on all ensembles."""
 
 import re
+from functools import cache
 from typing import Annotated, Literal
 from zoneinfo import available_timezones
 
@@ -14,6 +15,8 @@ CHANGEABLE = frozenset(
     {"aggregator", "policies", "threshold", "costs", "point", "retention", "default_label", "label_after"}
     | {"label_wait"}
 )
+
+_zones = cache(available_timezones)
 
 
 class Settings(Params):
@@ -71,7 +74,7 @@ class Settings(Params):
     @field_validator("timezone")
     @classmethod
     def _known_zone(cls, zone: str | None) -> str | None:
-        if zone is not None and zone not in available_timezones():
+        if zone is not None and zone not in _zones():
             raise ValueError("must be an IANA name such as Europe/Berlin")
         return zone
 

@@ -17,7 +17,7 @@ class Pace:
     def __init__(self, length: int | str) -> None:
         self._rows = length if isinstance(length, int) else None
         self._seconds = math.nan if isinstance(length, int) else seconds(length)
-        self._period = math.inf
+        self._period, self._start = math.inf, -math.inf
         self._recent = np.empty(0)
         self._closed_at = 0
 
@@ -36,18 +36,20 @@ class Pace:
         """The period that these rows have ended, if any, and about how many rows it held."""
         if self._rows:
             return None if rows % self._rows else (Span(last=self._rows), self._rows)
-        if times is None or (self._period == math.inf and np.isnan(times[-1])):
+        if times is None:
             return None
         if self._period == math.inf:
-            self._period, self._closed_at = times[-1] // self._seconds, rows - 1
-            self._recent = np.full(WITNESSES - 1, times[-1])
+            self._recent = np.concatenate([self._recent, times[~np.isnan(times)]])
+            if len(self._recent) == WITNESSES:
+                self._period, self._closed_at = np.median(self._recent) // self._seconds, rows - WITNESSES
+                self._recent = self._recent[1:]
             return None
         period = self._periods(times)[-1]
         self._recent = np.concatenate([self._recent, times])[1 - WITNESSES :]
         if not period > self._period:
             return None
-        start, stop = self._period * self._seconds, period * self._seconds
-        size, self._period, self._closed_at = rows - self._closed_at, period, rows
+        start, stop = self._start, period * self._seconds
+        size, self._period, self._closed_at, self._start = rows - self._closed_at, period, rows, stop
         return Span(start=float(start), stop=math.nextafter(stop, -math.inf)), size
 
     def _periods(self, times: Array) -> Array:

@@ -120,7 +120,7 @@ class Features:
         return x
 
     def survey(self, history: History, rows: int) -> None:
-        """Revise the step and seasons from the latest rows. A season of step counts stands in for a calendar."""
+        """Revise the step and seasons from the latest rows. A season of steps stands in for a calendar."""
         if self.timeline is None:
             return
         series = history.latest("series", rows)

@@ -52,6 +52,10 @@ class HeldRows:
     def _ripe(self, block: Batch) -> int:
         if isinstance(self._delay, int):
             return min(max(self._size - self._delay, 0), len(block))
-        now = np.median(self._blocks[-1].time[-3:])  # one mistyped date releases nothing
-        ripe = np.flatnonzero(~(block.time > now - seconds(self._delay)))
-        return int(ripe[-1]) + 1 if len(ripe) else 0
+        times = np.concatenate([part.time for part in self._blocks[-2:]])
+        if not len(times := times[~np.isnan(times)]):
+            return 0 if np.isfinite(block.time).any() else len(block)
+        # Neither end goes by one row, so that a mistyped date neither releases nor holds the rest.
+        young = block.time > np.median(times[-3:]) - seconds(self._delay)
+        firsts = np.flatnonzero(young & np.append(young[1:], True))
+        return int(firsts[0]) if len(firsts) else len(block)

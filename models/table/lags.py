@@ -15,7 +15,7 @@ from driftline.models.table.series_state import Past, cycle_back
 
 MAX_GAP = 128.0
 RECENT_NUMBERS, RECENT_CLASSES, DELAYED = 20, 6, 7
-CONTEXT_NUMBERS, CONTEXT_CLASSES = 19, 12
+CONTEXT_NUMBERS, CONTEXT_CLASSES = 21, 12
 Slots = tuple[int, int]
 
 
@@ -62,6 +62,8 @@ def _number_context(
                 (base - level) * min(max(state[means + rate] / level, -1.0), 1.0) * (1.0 if rate else slow)
             )
     out[10] = state[s.Y_MEAN + 2] - base
+    if not near:  # where the level wanders for good, the last label never fades
+        out[19], out[20] = last - base, state[s.Y_MEAN + 1] - base
     for season, slot in enumerate(slots):
         at, usual = 11 + 4 * season, state[s.SEASON + 4 * season + 2]
         if slot >= 0:

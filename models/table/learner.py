@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from driftline.models.arrays import Array
+from driftline.models.arrays import NOTHING, Array
 from driftline.models.errors import InvalidInput
 from driftline.models.learner import BLOCK, Fitted, Job, Outcome
 from driftline.models.predictions import Predictions, Query, Vote
@@ -85,13 +85,12 @@ class TableLearner:
             raise InvalidInput(
                 "A level asks for intervals, which classes do not have: see the probabilities."
             )
-        batch = self._encoder.encode(query.rows, learning=False)
-        size = max(ANSWER_CELLS // max(self._pipeline.layout.outputs, 8), BLOCK)
-        if len(batch) <= size:
-            return self._predict(batch, query)
-        return Predictions.join(
-            [self._predict(batch[at : at + size], query) for at in range(0, len(batch), size)]
-        )
+        rows, layout = query.rows, self._pipeline.layout
+        size = max(min(ANSWER_CELLS // max(layout.outputs, 8), ANSWER_CELLS * 64 // layout.width), BLOCK)
+        if rows.size <= size:
+            return self._predict(rows, query)
+        starts = range(0, rows.size, size)
+        return Predictions.join([self._predict(rows.take(slice(at, at + size)), query) for at in starts])
 
     def correct(self, rows: Rows) -> None:
         batch = self.encode(rows)
@@ -210,37 +209,40 @@ class TableLearner:
         _, anomaly, surprise = pipeline.learn(batch)
         return before, anomaly, surprise
 
-    def _learn_all(self, batch: Batch) -> None:
-        start = 0
+    def _learn_all(self, batch: Batch) -> list[Array]:
+        """Returns the surprises."""
+        start, surprises = 0, []
         while start < len(batch):
             size = self._run_length(batch[start : start + BLOCK])
-            self._pipeline.learn(batch[start : start + size])
+            surprises.append(self._pipeline.learn(batch[start : start + size])[2])
             start += size
+        return surprises
 
     def _hold(self, batch: Batch) -> tuple[Said, Array | None, Array]:
         """Predict rows and keep their labels back. They are released a block at a time."""
         pipeline = self._pipeline
         assert self._held is not None
         said, packed = pipeline.answer(batch), np.empty(len(batch), object)
-        packed[:] = served.pack(said, pipeline.panel.roles, pipeline.target.root)
+        packed[:] = served.pack(said, pipeline.names())
         self._held.add(replace(batch, served=packed, y=batch.y.copy(), raw=batch.raw.copy()))
-        if self._rows % BLOCK == 0:
-            self._release()
-        if pipeline.classes:
-            return said, None, np.abs(np.sign(said.point - batch.y)) + np.nan
-        return said, np.zeros(len(batch), bool), np.full(len(batch), np.nan)
+        # Drift shows when labels are released, not when rows come.
+        surprise = np.concatenate([NOTHING, *self._release()]) if self._rows % BLOCK == 0 else NOTHING
+        anomaly = None if pipeline.classes else np.zeros(len(batch), bool)
+        return said, anomaly, surprise
 
-    def _release(self, everything: bool = False) -> None:
+    def _release(self, everything: bool = False) -> list[Array]:
         assert self._held is not None
-        for batch in self._held.release(everything=everything):
-            self._learn_all(batch)
+        return [
+            part for batch in self._held.release(everything=everything) for part in self._learn_all(batch)
+        ]
 
-    def _predict(self, batch: Batch, query: Query) -> Predictions:
+    def _predict(self, rows: Rows, query: Query) -> Predictions:
         pipeline, target, labels = self._pipeline, self._pipeline.target, self._encoder.labels
+        batch = self._encoder.encode(rows, learning=False)
         said = pipeline.answer(batch)
         votes, predictions = said.votes, Predictions(said.point)
         if query.remember:
-            predictions.served = served.pack(said, pipeline.panel.roles, target.root)
+            predictions.served = served.pack(said, pipeline.names())
         if self._held and not pipeline.history.rows:
             said.point[:] = self._held.last_label()
             last = said.point.reshape(-1, 1)
@@ -250,7 +252,9 @@ class TableLearner:
         for level in query.levels:
             where = votes.near, said.gap, batch.series
             bounds = pipeline.uncertainty.bounds(votes.answers, said.result, where, level)
-            predictions.intervals[level] = target.outward(target.floored(bounds))
+            predictions.intervals[level] = target.outward(
+                np.maximum(bounds, np.minimum(target.floored(bounds), said.result))
+            )
         if query.explain:
             points = target.outward(votes.answers[:, :, 0])
             if pipeline.classes:

@@ -12,7 +12,7 @@ from driftline.models.members.base import Member, Table
 from driftline.models.roster import Seat
 
 ERROR_RATE = 0.002
-ROWS, ERROR, LAST_ERROR, ASKED, REFUSED, FIELDS = range(6)
+ROWS, ERROR, ASKED, REFUSED, FIELDS = 0, 1, 3, 4, 5  # a record of `track_size`, then two counts
 
 
 @kernel
@@ -128,7 +128,7 @@ class Panel:
         """A member has a new state. In mid-block it has seen part of the block, so none of it is stale."""
         self._frozen.pop(seat.id, None)
         if block_starts:
-            self._frozen[seat.id] = self._freeze(seat.model)
+            self._frozen[seat.id] = self._freeze(seat)
 
     def credit(self, seat: Seat, answers: Array, truth: Array) -> None:
         """Start a member's error from these out-of-sample answers."""
@@ -192,7 +192,7 @@ class Panel:
         self._records[:, ASKED:] = 0
         self._shares = _base_shares(self._records, self._steady)
         if freeze:
-            self._frozen = {seat.id: self._freeze(seat.model) for seat in self.seats}
+            self._frozen = {seat.id: self._freeze(seat) for seat in self.seats}
 
     def _answer(
         self, at: int, method: Callable[[Table], Array], table: Table, answers: Array, note: bool
@@ -211,6 +211,9 @@ class Panel:
             if note:
                 self.failures[self.seats[at].id] = describe(error)
 
-    @staticmethod
-    def _freeze(model: Member) -> Member | None:
-        return model.frozen() if model.online and model.inputs == "features" else None
+    def _freeze(self, seat: Seat) -> Member | None:
+        try:
+            return seat.model.frozen() if seat.model.online and seat.model.inputs == "features" else None
+        except Exception as error:
+            self.failures[seat.id] = describe(error)
+            return None

@@ -64,6 +64,11 @@ class Pipeline:
     def timed(self) -> bool:
         return self.features.timeline is not None
 
+    def names(self) -> served.Names:
+        return served.Names(
+            self.panel.roles, self._encoder.labels if self.classes else None, self.target.root
+        )
+
     def room(self) -> int:
         """The number of rows until the block ends or, in the first block, the history doubles."""
         rows = self.history.rows
@@ -90,7 +95,7 @@ class Pipeline:
         then, was_served = None, np.zeros(len(batch), bool)
         if batch.served.any():
             then = Said(votes, asked.base, asked.baseline.copy(), asked.baseline, gaps[0])
-            was_served = served.unpack(batch.served, then, panel.roles, target.root)
+            was_served = served.unpack(batch.served, then, self.names())
             was_far = was_served & ~votes.near
             asked.stale_context[was_far] = votes.context[was_far]
         said = self._said(asked, self.jury.learn(votes) if panel.seats else None)
@@ -203,7 +208,7 @@ class Pipeline:
         if self.classes:
             point = decide(result, self._encoder.labels, self.settings)
         else:
-            result = self.target.floored(result)
+            result = self.target.floored(result) if self.jury.aggregator.any_unit else result
             point = self.target.outward(result[:, 0]).copy()
         if len(silent):
             point[silent] = baseline[silent]

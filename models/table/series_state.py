@@ -84,7 +84,7 @@ def absorb_features(tracked: Array, moves: Array, state: Array, x: Array) -> Non
         else:
             move, usual = abs(value - state[X_LAST + at]), moves[at]
             moves[at] = usual + 0.01 * (min(move, 100 * usual) - usual) if usual > 1e-200 else move
-            reach = 1000 * moves[at]  # one wild value must not sit in the average for long
+            reach = 30 * moves[at]  # one wild value must not sit in the average for long
             state[X_MEAN + at] += 0.04 * min(max(value - mean, -reach), reach)
         state[X_LAST + at] = value
 

@@ -33,7 +33,7 @@ class Target:
         self._classes, self._may_root = classes, may_root
         self._bounds = np.array([np.inf, -np.inf, 0.0])
         self._settled = -np.inf, np.inf
-        self._counts = True
+        self._never_negative, self._negatives = False, 0
 
     def inward(self, y: Array) -> Array:
         return np.sign(y) * np.sqrt(np.abs(y)) if self.root else y
@@ -42,11 +42,14 @@ class Target:
         return y * np.abs(y) if self.root else y
 
     def floored(self, y: Array) -> Array:
-        """Labels that were found to be counts get no negative answer or bound."""
-        return np.maximum(y, 0) if self.root and self._counts else y
+        """Under the default recipe, labels that were never negative get no negative answer or bound."""
+        return np.maximum(y, 0) if self._may_root and self._never_negative else y
 
     def learn(self, y: Array) -> Array:
-        return y.copy() if self._classes else _tame(self.inward(y), self._bounds)
+        if self._classes:
+            return y.copy()
+        self._negatives += np.count_nonzero(y < 0)
+        return _tame(self.inward(y), self._bounds)
 
     def within(self, y: Array) -> Array:
         """Like `learn`, but by the range as it was last settled, which does not move."""
@@ -54,7 +57,7 @@ class Target:
 
     def settle(self) -> None:
         low, high, _ = self._bounds.tolist()
-        self._counts = low >= 0
+        self._never_negative = self._negatives == 0
         if high > low:
             self._settled = 2 * low - high, 2 * high - low
             self.believable = low - 1000 * (high - low), high + 1000 * (high - low)

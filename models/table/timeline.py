@@ -63,16 +63,17 @@ class Timeline:
         past = self.past
         width = s.CLASSES + s.PER_CLASS * self._layout.outputs * past.classes
         if series > len(past.states) or width > past.states.shape[2]:
-            size = min(1 << (series - 1).bit_length(), self._most_series(width, past.grids.shape[1]))
-            states = grown(grown(past.states, size), width, axis=2)
-            self.past = past._replace(states=states, grids=grown(past.grids, size, fill=np.nan))
+            size = max(1 << (series - 1).bit_length(), len(past.states))
+            size = min(size, self._most_series(width, past.grids.shape[1]))
+            states = grown(grown(past.states[:size], size), width, axis=2)
+            self.past = past._replace(states=states, grids=grown(past.grids[:size], size, fill=np.nan))
 
     def forget(self, series: slice) -> None:
         self.past.states[series], self.past.grids[series] = 0, np.nan
 
     def survey(self, gaps: Array, labels: Array) -> None:
         """Revise the step and the seasons from the latest gaps in time, and one series' latest labels."""
-        gaps = gaps[gaps > 0]
+        gaps = gaps[gaps > 1e-9]
         if not len(gaps):
             return
         usual, long = np.quantile(gaps, [0.5, 0.97], method="lower").tolist()

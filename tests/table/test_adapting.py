@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from driftline.models import changes
+from driftline.models.errors import InvalidInput
 from driftline.models.kinds import Spec
 from driftline.models.members.base import Member
 from driftline.models.rows import Rows
@@ -126,13 +127,24 @@ def test_the_worst_chunk_member_can_be_the_one_to_leave():
     assert [found["id"] for found in live.members()] == ["p1", "p3", "p4"]
 
 
-def test_chunks_by_duration_survive_a_mistyped_date():
+def test_a_duration_must_fit_the_rows():
+    untimed, dated = ensemble(), ensemble()
+    untimed.learn(line(5))
+    dated.learn(demand(5))
+    with pytest.raises(InvalidInput, match="needs rows with ts"):
+        untimed.check(changes.Configure({"policies": [{"kind": "retrain", "params": {"every": "7d"}}]}))
+    with pytest.raises(InvalidInput, match="ts are dates"):
+        dated.check(changes.RetrainMember("m1", Span(last="5 steps")))
+
+
+@pytest.mark.parametrize("at", [0, 30])
+def test_chunks_by_duration_survive_a_mistyped_date(at):
     rows = demand(24 * 6 + 8)
-    rows.ts[30] += 1e9
+    rows.ts[at] += 1e9
     params = {"member": {"kind": "extra_trees"}, "chunk_size": "1d"}
     live = ensemble(policies=[{"kind": "add_per_chunk", "params": params}])
     live.learn(rows)
-    assert [found["trained_rows"] for found in live.members()] == [24, 23, 24, 24, 24, 24]
+    assert [found["trained_rows"] for found in live.members()] == [24 - (day == at // 24) for day in range(6)]
 
 
 def test_retraining_can_add_a_member_each_time():

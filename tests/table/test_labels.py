@@ -73,6 +73,25 @@ def test_a_joined_label_is_scored_against_what_was_served():
     assert learned.predictions.point.tolist() == served.point.tolist()
 
 
+def test_what_was_served_keeps_its_classes_when_they_are_renumbered():
+    rows, late = plane(300), plane(200, 1)
+    before, after = ensemble("classification"), ensemble("classification")
+    before.learn(rows)
+    after.learn(cut(rows, next(at for at, label in enumerate(rows.y) if label != rows.y[0])))
+    assert before.learner.classes == after.learner.classes[::-1]
+    served = ask(before, late, remember=True)
+    learned = after.learn(replace(late, served=served.served)).predictions
+    assert learned.values() == served.values()
+    assert learned.probabilities.tolist() == served.probabilities[:, ::-1].tolist()
+
+
+def test_one_odd_time_releases_no_held_label():
+    rows, live = demand(640), ensemble(label_delay="200h")
+    rows.ts[[500, 600, 639]] = 0, 5e9, np.nan
+    live.learn(rows)
+    assert live.metrics()["held_labels"] == pytest.approx(200, abs=3)
+
+
 def test_served_bytes_of_another_release_are_ignored():
     rows = demand(200)
     strange = replace(rows, served=[b"\x07junk", b"\x01" * 40, None, b""] * 50)
