@@ -22,10 +22,11 @@ _RETRAIN = _spec("retrain", every=4096, growth=0.3, last=16_000)
 _CLASSES: dict[str, Any] = {
     "members": [
         _spec("linear"),
-        _spec("mlp", replay=8),
-        _spec("mlp", replay=8, inputs="recent"),
-        _spec("mlp", replay=8, inputs="delayed"),
+        _spec("mlp", replay=4, learning_rate=0.007),
+        _spec("mlp", replay=4, learning_rate=0.007, inputs="recent"),
+        _spec("mlp", replay=4, learning_rate=0.007, inputs="delayed"),
         _spec("boosted_trees"),
+        _spec("boosted_trees", inputs="recent", leaf_rate=0.1),
     ],
     "policies": [_chunks("features"), _chunks("recent"), _RETRAIN],
 }

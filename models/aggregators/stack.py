@@ -10,19 +10,9 @@ from driftline.models.arrays import NOTHING, Array, grown
 from driftline.models.kinds import Params, Setup
 
 NEAR, FAR, UNTIMED = range(3)
-# For near rows, far rows, and rows with no `ts`. Stale errors on neighbouring rows are alike, so
-# each far row says less. Wrong classes come in bursts, so recent loss says little about a member.
-TUNINGS = {
-    "classification": [
-        Tuning(0.05, 4e-6, 1.0, 0.002, 0.0),
-        Tuning(0.02, 3e-7, 0.3, 0.002, 0.0),
-        Tuning(0.05, 2e-6, 1.0, 0.004, 4.0),
-    ],
-    "regression": [
-        Tuning(0.03, 5e-7, 1.0, 0.004, 4.0),
-        Tuning(0.015, 5e-7, 0.3, 0.004, 4.0),
-        Tuning(0.03, 5e-7, 1.0, 0.004, 4.0),
-    ],
+TUNINGS = {  # for near rows, far rows, and rows with no `ts`
+    "classification": [Tuning(0.05, 4e-6), Tuning(0.02, 3e-7, stale=True), Tuning(0.05, 2e-6)],
+    "regression": [Tuning(0.03, 5e-7), Tuning(0.015, 5e-7, stale=True), Tuning(0.03, 5e-7)],
 }
 
 
@@ -50,7 +40,7 @@ class Stack(Aggregator):
         own = int(self._classes)  # the weight of a class's rarity
         self._filters = []
         for tuning in TUNINGS[setup.task]:
-            empty = np.zeros((0, 2)), np.zeros(filters.TOTALS), np.zeros((0, 2))
+            empty = np.zeros((0, 3)), np.zeros(filters.TOTALS), np.zeros((0, 2))
             agile = tuning._replace(noise=tuning.noise * params.agility)
             self._filters.append(Filter(np.zeros(own), np.eye(own) * tuning.prior, *empty, agile))
 
@@ -91,7 +81,7 @@ class Stack(Aggregator):
     def weights(self, votes: Votes) -> Array:
         out = np.zeros(votes.answers.shape[:2])
         for which, chosen in _shares_of_rows(votes):
-            filters.member_weights(self._filters[which], votes.answers, chosen, self._classes, out)
+            filters.member_weights(self._widened(which, votes), votes.answers, chosen, out)
         return out
 
     def _run(self, votes: Votes, learn: tuple[int, ...]) -> Array:
@@ -112,7 +102,9 @@ class Stack(Aggregator):
             covariance[:known, :known] = state.covariance
             state = state._replace(weights=grown(state.weights, size), covariance=covariance)
         return (
-            state._replace(classes=grown(state.classes, outputs)) if outputs > len(state.classes) else state
+            state._replace(classes=grown(state.classes, outputs))
+            if self._classes and outputs > len(state.classes)
+            else state
         )
 
 

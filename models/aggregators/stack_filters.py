@@ -11,22 +11,23 @@ import numpy as np
 from driftline.models.arrays import Array, kernel
 from driftline.models.formulas import dot, has_jumped, kalman_gain, smoothed, softmax, track_size
 
-ROWS, SCALE = 0, 1  # for numbers, the totals are a record of `track_size`
-RUN, RUN_LABEL, RUN_SURPRISE, TOTALS = 1, 2, 3, 4
+SHARPNESS = 4  # a member's share in the starting blend is its loss to minus this power
+SURENESS = 1.2  # members that agree on a class are together surer than each
+FLOOR = 0.07  # added to a probability before its logarithm, so that no member has a veto
+# The totals begin with a record of `track_size` for numbers, and with the run of one label for classes.
+# LIKENESS is how much more than chance a row resembles the one before: by its error's sign, or its class.
+ROWS, SCALE, LIKENESS, PREVIOUS, TOTALS = 0, 1, 4, 5, 6
+RUN, RUN_SURPRISE = 1, 2
 
 
 class Tuning(NamedTuple):
     prior: float  # the variance of a new weight
     noise: float  # the variance that a weight gains with each row
-    row_weight: float
-    loss_rate: float
-    sharpness: float  # a member's share in the starting blend is its loss to minus this power
-    sureness: float = 1.2  # members that agree on a class are together surer than each
-    floor: float = 0.07  # added to a probability before its logarithm, so that no member has a veto
+    stale: bool = False  # whether it learns from stale answers, whose errors come in runs
 
 
 class Filter(NamedTuple):
-    """losses: (members, 2) rows and recent loss. classes: (classes, 2) rows and recent share of each."""
+    """losses: (members, 3) records of `track_size`. classes: (classes, 2) rows and recent share of each."""
 
     weights: Array
     covariance: Array
@@ -37,7 +38,16 @@ class Filter(NamedTuple):
 
 
 @kernel
-def blend_shares(losses: Array, sharpness: float, answers: Array, row: int, shares: Array) -> bool:
+def _sharpness(state: Filter) -> int:
+    """Where classes come in runs in time so do mistakes, and recent loss says little about a member."""
+    timed = len(state.weights) > len(state.losses) + 1
+    if not len(state.classes) or not timed:
+        return SHARPNESS
+    return round(SHARPNESS * min(max(1 - 2 * state.totals[LIKENESS], 0.0), 1.0))
+
+
+@kernel
+def _blend_shares(losses: Array, sharpness: int, answers: Array, row: int, shares: Array) -> bool:
     """Each voting member's share in the starting blend. False if none votes."""
     best, worst, total = np.inf, 0.0, 0.0
     for member in range(len(shares)):
@@ -45,7 +55,7 @@ def blend_shares(losses: Array, sharpness: float, answers: Array, row: int, shar
             best, worst = min(best, losses[member, 1]), max(worst, losses[member, 1])
     for member in range(len(shares)):
         loss = losses[member, 1] if losses[member, 0] else worst
-        share = ((best + 1e-300) / (loss + 1e-300)) ** int(sharpness) if best < np.inf else 1.0
+        share = ((best + 1e-300) / (loss + 1e-300)) ** sharpness if best < np.inf else 1.0
         shares[member] = 0.0 if np.isnan(answers[member, row, 0]) else share
         total += shares[member]
     for member in range(len(shares)):
@@ -55,19 +65,14 @@ def blend_shares(losses: Array, sharpness: float, answers: Array, row: int, shar
 
 @kernel
 def stack_numbers(
-    state: Filter,
-    answers: Array,
-    context: Array,
-    y: Array,
-    weight: Array,
-    chosen: Array,
-    out: Array,
+    state: Filter, answers: Array, context: Array, y: Array, weight: Array, chosen: Array, out: Array
 ) -> None:
     """Answer the `chosen` rows into `out`, each before it is learned if there is a `y`."""
-    members, totals, losses = len(answers), state.totals, state.losses
-    inputs, gain, shares = np.zeros(len(state.weights)), np.empty(len(state.weights)), np.empty(members)
+    weights, covariance, losses, totals, _, tuning = state
+    members = len(answers)
+    inputs, gain, shares = np.zeros(len(weights)), np.empty(len(weights)), np.empty(members)
     for row in range(len(out)):
-        if not chosen[row] or not blend_shares(state.losses, state.tuning.sharpness, answers, row, shares):
+        if not chosen[row] or not _blend_shares(losses, SHARPNESS, answers, row, shares):
             continue
         blend, anchor = 0.0, answers[shares.argmax(), row, 0]
         for member in range(members):
@@ -78,21 +83,19 @@ def stack_numbers(
             inputs[member] = 0.0 if np.isnan(answers[member, row, 0]) else answers[member, row, 0] - blend
         for term in range(context.shape[2]):
             inputs[members + term] = context[row, 0, term]
-        out[row, 0] = blend + dot(state.weights, inputs)
+        out[row, 0] = blend + dot(weights, inputs)
         if not len(y) or weight[row] <= 0:
             continue
         for member in range(members):
             if not np.isnan(answers[member, row, 0]):
-                miss = abs(y[row] - answers[member, row, 0])
-                losses[member, 0] += 1
-                losses[member, 1] = smoothed(
-                    losses[member, 1], miss, losses[member, 0], state.tuning.loss_rate
-                )
+                track_size(losses[member], abs(y[row] - answers[member, row, 0]), 0.004)
         error, largest = y[row] - out[row, 0], 0.0
         track_size(totals, abs(error), 0.005)
+        totals[LIKENESS] = smoothed(totals[LIKENESS], np.sign(error) * totals[PREVIOUS], totals[ROWS], 0.002)
+        totals[PREVIOUS] = np.sign(error)
         if has_jumped(totals):  # the weights were sure for errors far smaller than these
             for at in range(len(inputs)):
-                state.covariance[at, at] += 0.05
+                covariance[at, at] += tuning.prior
         for at in range(len(inputs)):
             largest = max(largest, abs(inputs[at]))
         scale = max(totals[SCALE], largest * 1e-3)
@@ -100,52 +103,51 @@ def stack_numbers(
             continue
         for at in range(len(inputs)):
             inputs[at] /= scale
-        # Weighing a row by its inverse error turns least squares into least absolute error.
-        precision = state.tuning.row_weight * weight[row] / max(abs(error) / scale, 0.3)
-        kalman_gain(state.covariance, inputs, precision, state.tuning.noise, gain)
+        # Weighing a row by its inverse error gives least absolute error. A wild one counts for less still.
+        size = abs(error) / scale
+        precision = weight[row] / max(size, 0.3) / (1 + (size / 20) ** 4)
+        if tuning.stale:
+            precision *= min(max((1 - totals[LIKENESS]) ** 2, 0.003), 1.0)
+        kalman_gain(covariance, inputs, precision, tuning.noise, gain)
         for at in range(len(inputs)):
-            state.weights[at] += gain[at] * precision * error / scale
+            weights[at] += gain[at] * precision * error / scale
 
 
 @kernel
-def _is_sorted_run(totals: Array, classes: Array, label: int) -> bool:
+def _count_label(totals: Array, classes: Array, label: int) -> bool:
     """Count a label, and say whether it is new or in a run that chance would hardly produce."""
-    if totals[ROWS] and label == totals[RUN_LABEL]:
+    again = totals[ROWS] > 0 and label == totals[PREVIOUS]
+    if again:
         totals[RUN] += 1
     else:
-        totals[RUN], totals[RUN_LABEL] = 0, label
-        totals[RUN_SURPRISE] = -np.log((classes[label, 0] + 0.5) / (totals[ROWS] + 1))
-    totals[ROWS] += 1
+        totals[RUN], totals[RUN_SURPRISE] = 0, -np.log((classes[label, 0] + 0.5) / (totals[ROWS] + 1))
+    totals[ROWS], totals[PREVIOUS] = totals[ROWS] + 1, label
     classes[label, 0] += 1
+    chance = 0.0
     for other in range(len(classes)):
         classes[other, 1] = smoothed(classes[other, 1], (other == label) + 1e-20, totals[ROWS], 0.002)
+        chance += (classes[other, 0] / totals[ROWS]) ** 2
+    totals[LIKENESS] = smoothed(totals[LIKENESS], (again - chance) / (1.05 - chance), totals[ROWS], 0.0005)
     return totals[RUN] * totals[RUN_SURPRISE] >= 6 or classes[label, 0] <= 10
 
 
 @kernel
 def stack_classes(
-    state: Filter,
-    answers: Array,
-    context: Array,
-    y: Array,
-    weight: Array,
-    chosen: Array,
-    out: Array,
+    state: Filter, answers: Array, context: Array, y: Array, weight: Array, chosen: Array, out: Array
 ) -> None:
     """Like `stack_numbers`. With no context there is no `ts`, and rows may just be sorted by class."""
-    members, outputs, size = len(answers), out.shape[1], len(state.weights)
-    losses, totals, classes = state.losses, state.totals, state.classes
+    learned, covariance, losses, totals, classes, tuning = state
+    members, outputs, size = len(answers), out.shape[1], len(learned)
     inputs, shares = np.zeros((outputs, size)), np.empty(members)
     weights, direction, gain = np.empty(size), np.empty(size), np.empty(size)
     for row in range(len(out)):
-        if not chosen[row] or not blend_shares(state.losses, state.tuning.sharpness, answers, row, shares):
+        if not chosen[row] or not _blend_shares(losses, _sharpness(state), answers, row, shares):
             continue
         for at in range(size):
-            weights[at] = state.weights[at] + (state.tuning.sureness * shares[at] if at < members else 0.0)
+            weights[at] = learned[at] + (SURENESS * shares[at] if at < members else 0.0)
         for label in range(outputs):
             # A rare class has a floor to match, or its small chances would all look alike.
-            count, recent = (classes[label, 0], classes[label, 1]) if label < len(classes) else (0.0, 0.0)
-            floor = min(state.tuning.floor, 3 * max((count + 2) / (totals[ROWS] + 2), recent))
+            floor = min(FLOOR, 3 * max((classes[label, 0] + 2) / (totals[ROWS] + 2), classes[label, 1]))
             empty = np.log(np.float32(floor))
             for member in range(members):
                 chance = answers[member, row, label]
@@ -153,23 +155,21 @@ def stack_classes(
                     inputs[label, member] = np.log(np.float32(chance + floor))
                 else:
                     inputs[label, member] = 0.0 if np.isnan(chance) else empty
-            inputs[label, members] = empty - np.log(np.float32(state.tuning.floor))
+            inputs[label, members] = empty - np.log(np.float32(FLOOR))
             for term in range(context.shape[2]):
                 inputs[label, members + 1 + term] = context[row, label, term]
-            out[row, label] = dot(inputs[label], weights)
+            out[row, label] = dot(weights, inputs[label])
         softmax(out, row)
         if not len(y) or weight[row] <= 0:
             continue
         truth = int(y[row])
-        if (_is_sorted_run(totals, classes, truth) and not context.shape[2]) or outputs < 2:
+        if (_count_label(totals, classes, truth) and not context.shape[2]) or outputs < 2:
             continue
         for member in range(members):
             if not np.isnan(answers[member, row, 0]):
                 losses[member, 0] += 1
-                loss = np.log(1 + state.tuning.floor) - inputs[truth, member]
-                losses[member, 1] = smoothed(
-                    losses[member, 1], max(loss, 0.0), losses[member, 0], state.tuning.loss_rate
-                )
+                loss = max(np.log(1 + FLOOR) - inputs[truth, member], 0.0)
+                losses[member, 1] = smoothed(losses[member, 1], loss, losses[member, 0], 0.002)
         # One update a row: the true class against the others, each by its chance.
         rest = 0.0
         for at in range(size):
@@ -181,27 +181,26 @@ def stack_classes(
                     direction[at] += out[row, label] * (inputs[truth, at] - inputs[label, at])
         for at in range(size):
             direction[at] /= rest
-        pull = state.tuning.row_weight * weight[row] * rest
-        kalman_gain(state.covariance, direction, pull * max(out[row, truth], 0.1), state.tuning.noise, gain)
+        pull = weight[row] * rest * (min(max(1 - totals[LIKENESS], 0.3), 1.0) if tuning.stale else 1.0)
+        kalman_gain(covariance, direction, pull * max(out[row, truth], 0.1), tuning.noise, gain)
         for at in range(size):
-            state.weights[at] += gain[at] * pull
+            learned[at] += gain[at] * pull
 
 
 @kernel
-def member_weights(state: Filter, answers: Array, chosen: Array, classes: bool, out: Array) -> None:
+def member_weights(state: Filter, answers: Array, chosen: Array, out: Array) -> None:
     """Members' shares in the `chosen` rows, into `out` (members, rows). One that is subtracted has none."""
     shares = np.empty(len(answers))
     for row in range(len(chosen)):
-        if not chosen[row] or not blend_shares(state.losses, state.tuning.sharpness, answers, row, shares):
+        if not chosen[row] or not _blend_shares(state.losses, _sharpness(state), answers, row, shares):
             continue
         left, total = 1.0, 0.0
         for member in range(len(shares)):
             left -= 0.0 if np.isnan(answers[member, row, 0]) else state.weights[member]
         for member in range(len(shares)):
-            weight = state.weights[member] + shares[member] * (state.tuning.sureness if classes else left)
-            out[member, row] = (
-                0.0 if np.isnan(answers[member, row, 0]) else max(weight, 0.0) + 1e-12 * shares[member]
-            )
+            weight = state.weights[member] + shares[member] * (SURENESS if len(state.classes) else left)
+            voted = not np.isnan(answers[member, row, 0])
+            out[member, row] = voted * max(weight, 0.0) + 1e-12 * shares[member]
             total += out[member, row]
         for member in range(len(shares)):
             out[member, row] /= total
