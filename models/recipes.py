@@ -32,6 +32,7 @@ _CLASSES: dict[str, Any] = {
 }
 _NUMBERS: dict[str, Any] = {
     "members": [
+        _spec("last_value", needs_ts=True),
         _spec("linear"),
         _spec("linear", inputs="recent"),
         _spec("mlp", replay=8, hidden=[32, 32]),

@@ -24,6 +24,7 @@ class Table:
     last: the column with the series' last label, for a member whose `inputs` is "last".
     legend: the user's names for columns and codes, where they have any.
     in_order: False if the rows are sorted by class, so that the later ones are no newer.
+    timed: whether the rows have `ts`.
     """
 
     x: Array
@@ -36,6 +37,7 @@ class Table:
     last: int | None = None
     legend: Legend | None = None
     in_order: bool = True
+    timed: bool = False
 
     def __len__(self) -> int:
         return len(self.x)

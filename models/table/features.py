@@ -152,6 +152,7 @@ class Features:
                 self.layout.add("features", CALENDAR[at] if at < len(CALENDAR) else "wave", "(calendar)")
             for at, name in enumerate(CALENDAR_NAMES):
                 self.layout.legend.add(self._calendar + at, name)
+        self.layout.timed = True
         self.timeline = Timeline(self.layout, self._classes, self._encoder.dated, origin)
         self._track(self.own_columns)
 

@@ -37,7 +37,7 @@ class Jury:
         return self.aggregator.weights(self._outward(votes))
 
     def latest_weights(self) -> Array:
-        """(members,) the shares on the last row, as if every member had voted."""
+        """(members,) the shares on the last row; of a far one, as if every member had voted."""
         roles, layout = self.aggregator.roles, self._layout
         entries = self.ledger.open or self.ledger.blocks
         if not entries or not roles:
@@ -45,7 +45,7 @@ class Jury:
         last = Entry(0, entries[-1].roles, entries[-1].fresh.take(LAST_ROW), None)
         votes = last.aligned(roles, layout.width, layout.outputs).fresh
         silent = np.isnan(votes.answers[:, 0, 0])
-        if silent.any():
+        if silent.all() or (silent.any() and not votes.near[0]):
             votes.answers[silent] = (
                 1 / layout.outputs if silent.all() else votes.answers[~silent].mean(axis=0)
             )

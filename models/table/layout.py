@@ -24,6 +24,7 @@ class Layout:
         self.scaled = np.zeros(0, bool)
         self.outputs = 1
         self.legend = Legend()
+        self.timed = False
         self.in_order = True  # False while the rows look like a file that is sorted by class
         self._kinds: list[tuple[Inputs, Form]] = []
         self._selected: dict[tuple[Inputs, bool], Array] = {}
@@ -51,7 +52,7 @@ class Layout:
 
     def table(self, x: Array, y: Array = NOTHING, weight: Array = NOTHING) -> Table:
         """Rows for members that are fitted already, and so know their columns."""
-        about = self.scaled, LAST, self.legend, self.in_order
+        about = self.scaled, LAST, self.legend, self.in_order, self.timed
         return Table(x, self.select("features", False), self.categorical, self.outputs, y, weight, *about)
 
     def table_for(self, member: Member, x: Array, y: Array, weight: Array) -> Table:

@@ -187,7 +187,7 @@ class Panel:
 
     def close_block(self, freeze: bool) -> None:
         for seat, (*_, asked, refused) in zip(self.seats, self._records.tolist(), strict=True):
-            if refused >= 32 and refused > 0.75 * asked:
+            if refused >= 32 and refused > 0.75 * asked and seat.model.inputs != "last":
                 self.failures.setdefault(seat.id, "Its answers were missing, not finite or far out of range.")
         self._records[:, ASKED:] = 0
         self._shares = _base_shares(self._records, self._steady)

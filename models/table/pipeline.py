@@ -62,7 +62,7 @@ class Pipeline:
 
     @property
     def timed(self) -> bool:
-        return self.features.timeline is not None
+        return self.layout.timed
 
     def names(self) -> served.Names:
         return served.Names(
@@ -165,13 +165,14 @@ class Pipeline:
         size, learning = len(batch), len(y) > 0
         x = self.features.describe(batch, y)
         baseline = self.features.last_labels(batch, learning=learning)
-        x[:, LAST] = target.inward(baseline)
+        last = target.within(baseline)
+        x[:, LAST] = last if self.settings.transform == "auto" else baseline
         weight = self._unit_weights(batch.weight) if learning else NOTHING
         table, moving = layout.table(x, y, weight), learning and layout.in_order
         answers = np.full((len(panel.seats), size, layout.outputs), np.nan)
         panel.ask(panel.plain, table, answers, learn=moving, note=learning)
         vet(answers, target.believable, self.classes)
-        base, stale_x = panel.base(answers, target.within(baseline)), x
+        base, stale_x = panel.base(answers, last), x
         if timeline:
             stale_x = np.empty((len(y), layout.width))
             context, gaps, near = lags.trace(

@@ -108,6 +108,7 @@ def test_a_delayed_backfill_scores_like_labels_that_really_came_late(delay):
         live.learn(cut(rows, at, at + 50))
     delayed = error(ensemble(label_delay=delay), rows)[1200:2950].mean()
     assert delayed == pytest.approx(np.mean(really), rel=0.35)
+    assert delayed < 1.4 * np.abs(walk[1200:2950] - walk[968:2718]).mean(), "the last label that it had"
     assert delayed > 5 * error(ensemble(), rows)[1200:].mean()
 
 
