@@ -12,7 +12,7 @@ from driftline.models.forecast.grids import Grid
 from driftline.models.forecast.placing import Arrivals, Rings, Rules
 from driftline.models.settings import Settings
 
-BUDGET_BYTES = 2**28  # for the cells of all series together
+BUDGET_BYTES = 2**27  # for the cells of all series together
 SHORTEST = 512  # cells that a series may keep however many series there are
 TICKS = 128
 _REPEATS = {None: placing.LAST, "last": placing.LAST, "sum": placing.SUM, "mean": placing.MEAN}

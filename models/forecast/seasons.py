@@ -55,7 +55,7 @@ def _strongest(correlation: Array, noise: float) -> int:
     """The shortest lag whose peak is about as high as any; 0 if none stands out."""
     inner = correlation[2:-1]
     peaks = np.flatnonzero((inner > correlation[1:-2]) & (inner >= correlation[3:]) & (inner > 3 * noise)) + 2
-    clear = [lag for lag in peaks if _prominence(correlation, lag) > max(0.1, 4 * noise)]
+    clear = [lag for lag in peaks.tolist() if _prominence(correlation, lag) > max(0.1, 4 * noise)]
     if not clear:
         return 0
     return int(next(lag for lag in clear if correlation[lag] >= 0.8 * correlation[clear].max()))

@@ -1,6 +1,8 @@
 """The contract of every forecast member and aggregator, and members that come and go."""
 
 import pickle
+import runpy
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -153,3 +155,10 @@ def test_a_chronos_model_that_cannot_load_fails_alone(tiny_chronos, monkeypatch,
         forecaster.live.members()[-1]["status"] == "failed"
         and np.isfinite(forecaster.forecast(2).point).all()
     )
+
+
+def test_in_the_example_every_recipe_beats_the_last_value(capsys):
+    pytest.importorskip("statsmodels")
+    runpy.run_path(str(Path(__file__).parents[2] / "examples" / "adle.py"))
+    figures = [float(line.rpartition(": ")[2]) for line in capsys.readouterr().out.splitlines()]
+    assert len(figures) == 6 and max(figures) < 1

@@ -15,7 +15,7 @@ from tests.forecast.driver import Forecaster, error, rows_at, series, wave
 def test_receipts_add_up_to_their_calendar_day(frequency):
     rng = np.random.default_rng(0)
     days = pd.date_range("2026-01-05", periods=140)
-    open_days = days[days.dayofweek != 2].repeat(6)
+    open_days = days[days.day_of_week != 2].repeat(6)
     times = (
         open_days + pd.to_timedelta(rng.integers(8 * 3600, 23 * 3600, len(open_days)), "s")
     ).sort_values()
