@@ -19,7 +19,7 @@ from driftline.service.files.large import LOCAL
 from driftline.service.files.options import FileOptions
 from driftline.service.files.reader import Reader
 from driftline.service.files.roles import Names, assign, month_columns, no_column
-from driftline.service.files.table import listing
+from driftline.service.files.table import Table, listing
 
 _LIMITS = Limits(rows=sys.maxsize, cells=sys.maxsize, series=sys.maxsize)
 _STEP_ROWS = 2048  # between two reports of progress
@@ -48,15 +48,16 @@ def load(
 ) -> Study:
     """Roles that are not given are guessed. With a list of `features`, no other column is one."""
     table = read_table(file if file.seekable() else io.BytesIO(file.read()), None, options, LOCAL)
+    if len(table.columns) == 1 and settings.get("task") == "forecast":
+        table = _with_steps(table)
     options = guess(table, options, features or ())
     target = "value"
     if not month_columns(table, options):
         roles = assign(table, options, (), learning=True)
         target = roles.target[0]
         if not roles.time and settings.get("task") == "forecast":
-            raise InvalidInput(
-                f"No column is plainly the time. Set `time=` to one of: {listing(roles.features)}."
-            )
+            choice = f"Set `time=` to one of: {listing(roles.features)}" if roles.features else "Add one"
+            raise InvalidInput(f"No column is plainly the time. {choice}.")
         if features is not None:
             wanted = {Names(table.columns).find(name): name for name in features}
             if None in wanted:
@@ -87,6 +88,11 @@ def load(
     return Study(
         rows.take(labelled), rows.take(slice(labelled[-1] + 1, None)), chosen, target, columns, notes
     )
+
+
+def _with_steps(table: Table) -> Table:
+    """A bare list of values, numbered from 1. An empty line among them is a gap."""
+    return replace(table, columns={"ts": table.lines - table.lines[0] + 1} | table.columns)
 
 
 def stretches(start: int, stop: int, size: int = _STEP_ROWS) -> Iterator[slice]:

@@ -114,7 +114,7 @@ class Times:
                     "may be a spreadsheet's date or a step count: "
                     "set `time_format=excel` or `time_format=number`",
                 )
-            if _date_hours(numbers):
+            if table.hand_made and _date_hours(numbers):
                 table.refuse(
                     name,
                     numbers.is_not_null(),

@@ -245,3 +245,9 @@ def test_a_temporary_service_ignores_the_users_database_and_goes_away(monkeypatc
     assert not list(tmp_path.iterdir())
     with Client(url, retries=0) as client, pytest.raises(Unreachable):
         client.health()
+
+
+def test_a_bare_list_of_values_is_forecast_by_steps(run, tmp_path):
+    (tmp_path / "list.csv").write_text("weight\n5\n5\n\n5\n5\n")
+    said = run("forecast", "list.csv", "--horizon", 2, "--json")["predictions"]
+    assert [(row["ts"], row["y"]) for row in said] == [(6, pytest.approx(5)), (7, pytest.approx(5))]
