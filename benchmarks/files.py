@@ -18,6 +18,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from benchmarks import report
 from driftline.models.settings import Limits
 from driftline.service.files import FileOptions, read_rows
 from driftline.service.files.large import LargeFile
@@ -67,12 +68,12 @@ def cpu_ms(work: Callable[[], object]) -> float:
     return 1000 * min(times)
 
 
-def compare(name: str, rows: int) -> None:
+def compare(name: str, rows: int) -> list[object]:
     write, peer = FORMATS[name]
     body = write(table(rows))
     ours = cpu_ms(lambda: read_rows(body, None, FileOptions(), Limits(), learning=True))
     theirs = cpu_ms(lambda: peer(io.BytesIO(body)).sort_values("ts", kind="stable"))
-    print(f"{name:14}{rows:>9,}{ours:>14.1f}{theirs:>11.1f}{theirs / ours:>8.1f}", flush=True)
+    return [name, f"{rows:,}", ours, theirs, theirs / ours]
 
 
 def _write_shuffled(path: Path, rows: int) -> None:
@@ -107,10 +108,11 @@ def main() -> None:
     if args.feed:
         feed(args.feed)
         return
-    print(f"{'format':14}{'rows':>9}{'driftline ms':>14}{'pandas ms':>11}{'ratio':>8}")
-    for name in FORMATS:
-        for rows in (200, args.rows // 10 if name == "xlsx" else args.rows):
-            compare(name, rows)
+    sizes = {name: (200, args.rows // 10 if name == "xlsx" else args.rows) for name in FORMATS}
+    report.table(
+        ["format", "rows", "driftline, ms", "pandas, ms", "times as fast"],
+        (compare(name, rows) for name in FORMATS for rows in sizes[name]),
+    )
 
 
 if __name__ == "__main__":

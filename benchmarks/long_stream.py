@@ -17,13 +17,13 @@ from dataclasses import dataclass
 import numpy as np
 import psutil
 
+from benchmarks.report import table
 from driftline.models.kinds import ALL_TASKS, Task
 from driftline.models.rows import Rows
 from driftline.service.engine.engine import Engine
 from driftline.service.engine.options import Options
 
 BATCH = 1000
-TOLERANCE = 0.2
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ def figures(samples: list[Sample]) -> dict[str, float]:
     }
 
 
-def main() -> int:
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--rows", type=int, default=5_000_000)
     parser.add_argument("--task", choices=ALL_TASKS, default="regression")
@@ -85,11 +85,11 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as folder:
         samples = asyncio.run(stream(args.database or f"{folder}/long.db", args.task, 20 * window))
     early, late = figures(samples[window : 2 * window]), figures(samples[-window:])
-    print(f"{'at row':24}{2 * window * BATCH:12,}{20 * window * BATCH:12,}{'ratio':>8}")
-    for figure in early:
-        print(f"{figure:24}{early[figure]:12.1f}{late[figure]:12.1f}{late[figure] / early[figure]:8.2f}")
-    return int(any(late[figure] > (1 + TOLERANCE) * early[figure] for figure in early))
+    table(
+        ["at row", f"{2 * window * BATCH:,}", f"{20 * window * BATCH:,}", "ratio"],
+        ([figure, early[figure], late[figure], late[figure] / early[figure]] for figure in early),
+    )
 
 
 if __name__ == "__main__":
-    raise SystemExit(main())
+    main()

@@ -99,7 +99,9 @@ def _features(stream: Stream) -> pd.DataFrame:
     if "ts" not in stream.frame:
         return frame
     when = stream.frame["ts"].dt
-    return frame.assign(ts_hour=when.hour + when.minute / 60, ts_weekday=when.weekday, ts_day=when.dayofyear)
+    return frame.assign(
+        ts_hour=when.hour + when.minute / 60, ts_weekday=when.day_of_week, ts_day=when.day_of_year
+    )
 
 
 def _lags(stream: Stream, known: Array) -> Array:
