@@ -77,7 +77,7 @@ class Breadth:
         table(header, (row(title, shape) for title, shape in shapes.items()))
 
     def ensembles(self) -> None:
-        service, frame = self.service, Shape(20).frame()
+        service, frame = self.service, Shape(2).frame()
         rows, last = as_rows(frame), as_rows(frame.tail(1).drop(columns="y"))
 
         def column(count: int) -> dict[str, float]:
