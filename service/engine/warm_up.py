@@ -1,10 +1,13 @@
 """Loading every kernel before the service is ready, so that no request waits for numba."""
 
 from functools import cache
+from types import SimpleNamespace
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from driftline.models.classic.flat_trees import FlatTrees
+from driftline.models.kinds import Spec
 from driftline.models.live import LEARNERS, LiveEnsemble
 from driftline.models.predictions import Query
 from driftline.models.rows import Rows
@@ -29,5 +32,20 @@ def warm_up() -> None:
         levels = () if task == "classification" else (80.0,)
         ensemble.predict(Query(rows.take(slice(-2, None)), levels=levels, explain=True, remember=True))
         ensemble.metrics()
+        ensemble.learner.importances(None)
         if task == "forecast":
             ensemble.predict(Query(horizon=2, levels=levels))
+    _other_kinds(Rows(4, {"a": steps[:4]}, wave[:4]))
+
+
+def _other_kinds(rows: Rows) -> None:
+    """The kinds of table member and aggregator that have kernels of their own."""
+    members = [Spec(kind="knn"), Spec(kind="gradient_boosting", params={"trees": 1})]
+    ensemble = LiveEnsemble(Settings(task="regression", members=members, aggregator=Spec(kind="weighted")))
+    ensemble.learn(rows)
+    ensemble.predict(Query(rows, explain=True))
+    # A tree of one leaf, written out since importing scikit-learn would slow every start.
+    none = np.array([-1])
+    nodes = {"children_left": none, "children_right": none, "feature": none, "threshold": np.zeros(1)}
+    leaf = SimpleNamespace(node_count=1, value=np.zeros((1, 1, 1)), **nodes)
+    FlatTrees([SimpleNamespace(tree_=leaf)]).total(np.zeros((1, 1), np.float32))

@@ -7,6 +7,7 @@ SCRIPT = """
 import gc
 import numpy as np
 from numba.core.dispatcher import Dispatcher
+from driftline.models import Ensemble
 from driftline.service.engine.warm_up import warm_up
 from tests.engine.driver import Driver, Query, labels, plane
 
@@ -34,10 +35,14 @@ for name, rows in streams.items():
     engine.observe(name, labels(late))
 engine.run(engine.engine.predict("series", Query(horizon=200, levels=(80.0,))))
 engine.close()
+x = np.random.default_rng(0).normal(size=(40, 200))
+Ensemble("forecast").fit(x[:, :1], x[:, 1]).importances()
+kinds = ["linear", "knn", "tree", "gradient_boosting"]
+Ensemble("regression", kinds, aggregator="weighted").fit(x, x[:, 0]).predict(x)
 print(len(before) > 0, sorted({name for name, _ in kernels() - before}))
 """
 
 
-def test_the_warm_up_loads_every_kernel_that_the_default_recipes_use(sqlite_url, pytestconfig):
+def test_the_warm_up_loads_the_kernels_of_the_default_recipes_and_of_table_members(sqlite_url, pytestconfig):
     command = [sys.executable, "-c", f"import sys{SCRIPT}", sqlite_url]
     assert subprocess.check_output(command, cwd=pytestconfig.rootpath, text=True).strip() == "True []"
