@@ -19,6 +19,7 @@ from driftline.service.engine.warm_up import warm_up
 from tests.service_process import Service
 
 ASKED = 500
+PATIENCE_MS = 1000
 DASHBOARD_CALLS = ("", "/metrics", "/members", "/timeline", "/recent", "/events", "/importances", "/batches")
 
 
@@ -96,7 +97,8 @@ class Breadth:
             }
 
         say("Many ensembles, in ms. Those past `--max-loaded` are loaded from the database for each call.")
-        _side_by_side("ensembles", [1, self.large(1000)], column)
+        one, many = column(1), column(self.large(1000))
+        table(["ensembles", "1", f"{self.large(1000):,}"], ([job, one[job], many[job]] for job in one))
 
     def history(self) -> None:
         client = Client(self.service.url)
@@ -106,35 +108,37 @@ class Breadth:
             if "classification" in listed["tasks"] and not listed["params"].get("required")
         ]
 
-        def add_and_remove(name: str, kind: str) -> None:
+        def add_and_remove(kind: str, name: str) -> None:
             member = client.add_member(name, kind)
             if member["status"] != "active":
                 raise RuntimeError(f"The member {kind} failed: {member['failure']}")
             client.remove_member(name, member["id"])
 
-        def calls(rows: int) -> Iterator[tuple[str, float]]:
-            name = f"history-{rows}"
-            batch = client.observe(name, Shape(rows, classes=2).frame()).batches[-1]
-            for path in DASHBOARD_CALLS:
-                yield (
-                    f"`GET …{path}`",
-                    self.ms(partial(self.service.get, f"/admin/ensembles/{name}{path}"), 10),
-                )
-            for kind in kinds:
-                yield f"add `{kind}`", self.ms(partial(add_and_remove, name, kind))
-            yield "take back the last batch", self.ms(partial(client.take_back, name, batch))
+        def row(title: str, call: Callable[[str], object], times: int = 1) -> list[object]:
+            call("warm")
+            costs: list[float] = []
+            for name in names:
+                if not costs or costs[-1] < PATIENCE_MS:
+                    costs.append(self.ms(partial(call, name), times))
+            return [title, *costs, *["not run"] * (len(names) - len(costs))]
 
-        client.observe("warm", Shape(50, classes=2).frame())
-        for kind in kinds:
-            add_and_remove("warm", kind)
-        say("The dashboard's calls and admin changes on a history of two classes, in ms.")
-        _side_by_side("rows", [self.large(3000), self.large(30_000)], lambda rows: dict(calls(rows)))
+        def get(path: str, name: str) -> None:
+            self.service.get(f"/admin/ensembles/{name}{path}")
 
+        def rows() -> Iterator[list[object]]:
+            yield from (row(f"`GET …{path}`", partial(get, path), 10) for path in DASHBOARD_CALLS)
+            yield from (row(f"add `{kind}`", partial(add_and_remove, kind)) for kind in kinds)
+            yield row("take back the first batch", lambda name: client.take_back(name, 1))
 
-def _side_by_side(unit: str, sizes: list[int], column: Callable[[int], dict[str, float]]) -> None:
-    small, large = map(column, sizes)
-    rows = ([job, small[job], large[job], large[job] / small[job] if small[job] else "n/a"] for job in small)
-    table([unit, *(f"{size:,}" for size in sizes), "growth"], rows)
+        sizes = [self.large(size) for size in (500, 5000, 50_000)]
+        names = [f"history-{number}" for number in range(len(sizes))]
+        for name, size in zip(["warm", *names], [20, *sizes], strict=True):
+            client.observe(name, Shape(size, classes=2).frame(), batch_rows=max(size // 10, 1))
+        say(
+            "The dashboard's calls and admin changes on a history of two classes, in ms. "
+            f"One that takes over {PATIENCE_MS:,} ms is not run on a longer history."
+        )
+        table(["rows", *(f"{size:,}" for size in sizes)], rows())
 
 
 SECTIONS = {"ensembles": Breadth.ensembles, "shapes": Breadth.shapes, "history": Breadth.history}

@@ -4,6 +4,7 @@ import argparse
 import socket
 from collections.abc import Callable, Iterator
 from http.client import HTTPException
+from importlib import import_module
 from itertools import islice
 from typing import Any
 
@@ -60,9 +61,7 @@ def _tables() -> dict[str, tuple[Any, dict[str, str]]]:
 
 
 def _statsmodels(name: str) -> pd.DataFrame:
-    from statsmodels import datasets
-
-    return getattr(datasets, name).load_pandas().data
+    return import_module(f"statsmodels.datasets.{name}").load().data
 
 
 def _series(values: Any, start: str, frequency: str) -> pd.DataFrame:
