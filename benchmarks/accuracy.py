@@ -55,7 +55,7 @@ def main() -> None:
     parser = parser_with_streams(__doc__)
     public_streams.add_choices(parser)
     streams = public_streams.chosen(parser.parse_args(), "classification", "regression")
-    say(f"The share of wrong labels, or the mean absolute error, after the first {WARM_UP} rows.")
+    say(f"The share of wrong labels or the mean absolute error, after {WARM_UP} rows or half a short stream.")
     for step, title in SCHEDULES.items():
         say(title)
         contest({stream.name: errors(stream, step) for stream in streams})
