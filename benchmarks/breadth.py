@@ -127,8 +127,9 @@ class Breadth:
 
         def rows() -> Iterator[list[object]]:
             yield from (row(f"`GET …{path}`", partial(get, path), 10) for path in DASHBOARD_CALLS)
-            yield from (row(f"add `{kind}`", partial(add_and_remove, kind)) for kind in kinds)
+            # Before any member is added, since relearning would train each of them again.
             yield row("take back the first batch", lambda name: client.take_back(name, 1))
+            yield from (row(f"add `{kind}`", partial(add_and_remove, kind)) for kind in kinds)
 
         sizes = [self.large(size) for size in (500, 5000, 50_000)]
         names = [f"history-{number}" for number in range(len(sizes))]

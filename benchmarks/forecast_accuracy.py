@@ -6,17 +6,14 @@ season, and are fitted afresh to the latest 2,048 steps, with gaps interpolated.
 older pandas, so `--peer-python` names the Python of another environment that has it.
 """
 
-import json
-import subprocess
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from benchmarks import public_streams
+from benchmarks import public_streams, statsforecast_peer
 from benchmarks.report import contest, say
 from benchmarks.streams import Stream, parser_with_streams
 from driftline.models import Ensemble
@@ -57,24 +54,17 @@ def held_out(stream: Stream) -> Iterator[Case]:
         yield Case(past[-HISTORY:], truth, np.array(said[name]))
 
 
-def by_statsforecast(stream: Stream, cases: list[Case], python: str) -> dict[str, list]:
-    script = Path(__file__).with_name("statsforecast_origins.py")
-    asked = {
-        "pasts": [case.past.tolist() for case in cases],
-        "season": stream.season,
-        "horizon": stream.horizon,
-    }
-    return json.loads(subprocess.check_output([python, "-P", script], input=json.dumps(asked), text=True))
-
-
 def errors(stream: Stream, origins: int, python: str | None) -> dict[str, float]:
     season, horizon = stream.season, stream.horizon
     cases = list(held_out(stream) if stream.task == "panel" else rolling(stream, origins))
+    pasts = [case.past.tolist() for case in cases]
     said = {
         "driftline": [case.said for case in cases],
         "naive": [np.full(horizon, case.past[-1]) for case in cases],
         "seasonal naive": [np.resize(case.past[-season:], horizon) for case in cases],
-        **(by_statsforecast(stream, cases, python) if python else {}),
+        **statsforecast_peer.ask(
+            python, "statsforecast_origins.py", pasts=pasts, season=season, horizon=horizon
+        ),
     }
     truth, scale = np.array([case.truth for case in cases]), np.ones(len(cases))
     if stream.task == "panel":
@@ -83,19 +73,13 @@ def errors(stream: Stream, origins: int, python: str | None) -> dict[str, float]
     return {name: float(np.nanmean(np.abs(truth - each) / scale[:, None])) for name, each in said.items()}
 
 
-def has_statsforecast(python: str) -> bool:
-    probe = "import importlib.util as u; raise SystemExit(not u.find_spec('statsforecast'))"
-    return subprocess.run([python, "-P", "-c", probe]).returncode == 0
-
-
 def main() -> None:
     parser = parser_with_streams(__doc__)
     public_streams.add_choices(parser)
     parser.add_argument("--origins", type=int, default=20)
     parser.add_argument("--peer-python", default=sys.executable)
     args = parser.parse_args()
-    if not (python := args.peer_python if has_statsforecast(args.peer_python) else None):
-        say("statsforecast is skipped: name a Python that has it with `--peer-python`.")
+    python = statsforecast_peer.python_with_it(args.peer_python)
     for task, title in {
         "forecast": f"One series: the mean absolute error over {args.origins} forecasts.",
         "panel": "Panels: the mean absolute error, scaled by each series' past change over a season.",

@@ -6,16 +6,14 @@ older pandas, so `--peer-python` names the Python of another environment that ha
 """
 
 import argparse
-import json
-import subprocess
 import sys
-import tempfile
 import time
-from pathlib import Path
 
 import numpy as np
 
-from tests.service_process import Service
+from benchmarks import statsforecast_peer
+from benchmarks.report import table
+from benchmarks.serving import serving
 
 KNOWN, NEW, HORIZON = 2048, 20, 24
 
@@ -29,39 +27,29 @@ def hourly_demand(size: int) -> np.ndarray:
 def over_http(y: list[float]) -> dict[str, list]:
     rows = [{"ts": 1_767_225_600 + 3600 * hour, "y": value} for hour, value in enumerate(y)]
     seconds, forecasts = [], []
-    with tempfile.TemporaryDirectory() as folder:
-        service = Service(folder).start()
-        try:
-            service.observe("demand", rows[:KNOWN])
-            for row in rows[KNOWN:]:
-                began = time.perf_counter()
-                service.observe("demand", [row])
-                forecasts.append(
-                    [step["y"] for step in service.predict("demand", horizon=HORIZON, level=[80])]
-                )
-                seconds.append(time.perf_counter() - began)
-        finally:
-            service.stop()
+    with serving() as service:
+        service.observe("demand", rows[:KNOWN])
+        for row in rows[KNOWN:]:
+            began = time.perf_counter()
+            service.observe("demand", [row])
+            forecasts.append([step["y"] for step in service.predict("demand", horizon=HORIZON, level=[80])])
+            seconds.append(time.perf_counter() - began)
     return {"seconds": seconds, "forecasts": forecasts}
-
-
-def by_refit(y: list[float], python: str) -> dict[str, dict[str, list]]:
-    script = Path(__file__).with_name("statsforecast_refit.py")
-    asked = json.dumps({"y": y, "new": NEW, "horizon": HORIZON})
-    done = subprocess.run([python, "-P", script], input=asked, stdout=subprocess.PIPE, text=True, check=True)
-    return json.loads(done.stdout)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--peer-python", default=sys.executable)
-    python, y = parser.parse_args().peer_python, hourly_demand(KNOWN + NEW + HORIZON)
+    python = statsforecast_peer.python_with_it(parser.parse_args().peer_python)
+    y = hourly_demand(KNOWN + NEW + HORIZON)
     sent, truth = y[:-HORIZON].tolist(), np.lib.stride_tricks.sliding_window_view(y[KNOWN + 1 :], HORIZON)
-    results = {"driftline": over_http(sent), **by_refit(sent, python)}
-    ours = np.median(results["driftline"]["seconds"])
+    results = {"driftline": over_http(sent)}
+    results |= statsforecast_peer.ask(python, "statsforecast_refit.py", y=sent, new=NEW, horizon=HORIZON)
+    ours, rows = np.median(results["driftline"]["seconds"]), []
     for name, result in results.items():
         seconds, error = np.median(result["seconds"]), np.abs(result["forecasts"] - truth).mean()
-        print(f"{name:>10}: {seconds * 1e3:7.1f} ms, {seconds / ours:5.1f} times ours; error {error:.2f}")
+        rows.append([name, seconds * 1e3, seconds / ours, error])
+    table(["model", "ms", "times driftline's", "mean absolute error"], rows)
 
 
 if __name__ == "__main__":

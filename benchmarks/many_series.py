@@ -12,6 +12,7 @@ import time
 
 import numpy as np
 
+from benchmarks.report import say, table
 from driftline.models.forecast.history import BUDGET_BYTES
 from driftline.models.live import LiveEnsemble
 from driftline.models.predictions import Query
@@ -29,7 +30,7 @@ def hourly_rows(series: int, start: int, stop: int) -> Rows:
     return Rows(len(y), {}, y, 1.7e9 + 3600.0 * steps, [f"s{number}" for number in numbers], dated=True)
 
 
-def measure(series: int, steps: int) -> str:
+def measure(series: int, steps: int) -> list[object]:
     warm = LiveEnsemble(Settings(task="forecast"))
     warm.learn(hourly_rows(1, 0, 200))
     warm.predict(Query(horizon=HORIZON, levels=(80.0,)))
@@ -43,22 +44,17 @@ def measure(series: int, steps: int) -> str:
     ensemble.predict(Query(horizon=HORIZON, levels=(80.0,)))
     forecasting = time.process_time() - began
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    return (
-        f"{series:>6,} series of {steps:,} steps: {learning / rows * 1e6:.0f} µs of CPU a row, "
-        f"{forecasting / series * 1e6:.0f} µs a forecast of {HORIZON} steps, peak {peak / 2**20:.0f} MB"
-    )
+    return [f"{series:,}", f"{steps:,}", learning / rows * 1e6, forecasting / series * 1e6, peak / 2**20]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--steps", type=int, default=64, help="rows for each of the many series")
     steps = parser.parse_args().steps
-    for size in ((1, 10_000), (100, steps), (10_000, steps)):
-        with multiprocessing.get_context("spawn").Pool(1) as pool:
-            print(pool.apply(measure, size), flush=True)
-    print(
-        f"Longer series add at most {BUDGET_BYTES / 2**20:.0f} MB of history, and a quarter more in reserve."
-    )
+    header = ["series", "steps", "CPU, µs a row", f"µs a forecast of {HORIZON} steps", "peak memory, MB"]
+    with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
+        table(header, (pool.apply(measure, size) for size in ((1, 10_000), (100, steps), (10_000, steps))))
+    say(f"Longer series add at most {BUDGET_BYTES / 2**20:.0f} MB of history, and a quarter more in reserve.")
 
 
 if __name__ == "__main__":
