@@ -136,7 +136,7 @@ class Intake:
         filled: dict[int, Held] = {}  # by place, the rows that are not learned just as they were sent
         served: dict[int, bytes] = {}
 
-        labels = listed(rows.y, rows.size)
+        labels, weights = listed(rows.y, rows.size), listed(rows.weight, rows.size)
         originals, sent = self._originals(rows, labels), cache(lambda: waiting.held(rows, range(rows.size)))
 
         for at, (id, label) in enumerate(zip(rows.id, labels, strict=True)):
@@ -157,7 +157,7 @@ class Intake:
                 corrections.append(len(kept))
             elif held:
                 served[at] = held.served or _NOTHING_SERVED
-                filled[at] = _joined(held, sent()[at]) if has_x[at] or rows.weight is not None else held
+                filled[at] = _joined(held, sent()[at]) if has_x[at] or weights[at] not in (None, 1) else held
             elif id is not None and not has_x[at] and not timed[at]:
                 receipt.unmatched.append(id)
                 continue
@@ -219,10 +219,12 @@ def _same(label: Label, other: Label) -> bool:
 
 
 def _joined(held: Held, sent: Held) -> Held:
-    """A waiting row, with whatever its label brought along."""
-    timed = held if sent.ts is None else sent
+    """A waiting row, with what its label brought along. A `ts` beside a bare label is the label's own."""
     weight = held.weight if sent.weight == 1 else sent.weight
-    return Held(held.id, sent.x or held.x, timed.ts, timed.dated, sent.series or held.series, weight)
+    if not sent.x:
+        return structs.replace(held, weight=weight)
+    timed = held if sent.ts is None else sent
+    return Held(held.id, sent.x, timed.ts, timed.dated, sent.series or held.series, weight)
 
 
 def _labelled(rows: Rows) -> range | list[int]:

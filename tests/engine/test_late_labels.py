@@ -145,3 +145,16 @@ def test_how_rows_with_ids_are_cut_into_requests_does_not_matter(sqlite_url, sta
         assert outcomes[0] == outcomes[1]
 
     check()
+
+
+def test_a_label_joins_its_row_alike_whatever_else_its_request_holds(sqlite_url, start):
+    engine, rows = start(sqlite_url), [row | {"ts": at} for at, row in enumerate(plane(4, ids="r"))]
+    verdicts = [row | {"ts": 90} for row in labels(rows[2:])]
+    verdicts[1]["weight"] = 2
+    for name, requests in (("together", [verdicts]), ("apart", [verdicts[:1], verdicts[1:]])):
+        engine.create(name)
+        engine.observe(name, rows[:2])
+        engine.predict(name, rows[2:])
+        for request in requests:
+            engine.observe(name, request)
+        assert [row["ts"] for row in engine.recent(name)] == [0, 1, 2, 3]
