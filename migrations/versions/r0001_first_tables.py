@@ -61,6 +61,7 @@ def upgrade() -> None:
     )
     op.create_index("driftline_waiting_by_since", "driftline_waiting", ["log_id", "since"])
     op.create_index("driftline_waiting_by_ts", "driftline_waiting", ["log_id", "ts", "since"])
+    op.create_table("driftline_drafts", _key("log_id"), *_filled(written=Double))
     op.create_table(
         "driftline_scores",
         _key("ensemble_id"),

@@ -25,7 +25,7 @@ from driftline.models.settings import Limits, Settings
 from driftline.service.engine.admission import admit
 from driftline.service.engine.runtime import check_name, no_such
 from driftline.service.engine.state import concerns
-from driftline.service.store import catalog, faults, ids, journal, waiting
+from driftline.service.store import catalog, drafts, faults, ids, journal, waiting
 from driftline.service.store.catalog import Catalog, Log, Record
 from driftline.service.store.database import Database
 from driftline.service.store.entry import Batch, Entry, listed, pack_served, unpack_served
@@ -109,13 +109,16 @@ def import_ensemble(database: Database, file: IO[bytes], name: str | None = None
                 raise Conflict(
                     f"There is already an ensemble named {log.leader.name!r}: choose another --name."
                 )
+            with database.write() as connection:
+                drafts.begin(connection, log_id)
             log = _store(database, log, map(msgspec.json.Decoder(_Line).decode, lines))
         with database.write() as connection:
+            drafts.finish(connection, log_id)
             faults.add_verdicts(connection, log.leader.id, {**header.failed_fits})
             catalog.add_log(connection, replace(log, head=max(log.head, header.head)))
     except BaseException as error:
         with database.write() as connection:
-            catalog.purge(connection, "log_id", log_id)
+            drafts.discard(connection, log_id)
         if isinstance(
             error, msgspec.DecodeError | ValidationError | gzip.BadGzipFile | zlib.error | EOFError
         ):
@@ -186,6 +189,7 @@ def _store(database: Database, log: Log, lines: Iterable[_Line]) -> Log:
 
     def flush() -> None:
         with database.write() as connection:
+            drafts.renew(connection, log.id)
             journal.insert(connection, log.id, entries)
             ids.add(connection, log.id, entries)
             waiting.put(connection, log.id, held)

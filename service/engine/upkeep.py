@@ -8,6 +8,7 @@ from driftline.service.engine import retention
 from driftline.service.engine.late_labels import LateLabels
 from driftline.service.engine.residents import Family, Residents
 from driftline.service.engine.runtime import Runtime
+from driftline.service.store import drafts
 from driftline.service.store.database import chunks
 from driftline.service.store.errors import Unavailable
 
@@ -18,6 +19,7 @@ SWEEP_S = 30
 class Upkeep:
     def __init__(self, runtime: Runtime, residents: Residents, late_labels: LateLabels) -> None:
         self._runtime, self._residents, self._late_labels = runtime, residents, late_labels
+        self._swept = time.monotonic()
 
     async def run(self) -> None:
         while True:
@@ -27,6 +29,9 @@ class Upkeep:
 
     async def _tick(self) -> None:
         runtime, options = self._runtime, self._runtime.options
+        if time.monotonic() - self._swept > SWEEP_S:
+            self._swept = time.monotonic()
+            runtime.spawn(self._discard_drafts())
         families = sorted(self._residents, key=lambda family: -family.used)
         logs = {family.log.id: log for family in families if (log := runtime.catalog.known(family.log.id))}
         for ids in chunks([family.log.id for family in families if family.log.id not in logs]):
@@ -60,6 +65,10 @@ class Upkeep:
         if settings.retention and family.retained != (log.head, settings.retention):
             done = await retention.trim(self._runtime, self._residents, family)
             family.retained = (log.head, settings.retention) if done else None
+
+    async def _discard_drafts(self) -> None:
+        for log_id in await self._runtime.read(drafts.abandoned):
+            await self._runtime.write(drafts.discard, log_id)
 
     def _has_strays(self, family: Family) -> bool:
         """Whether some resident was deleted, or else is a clone that is newer than `family.log`."""

@@ -89,6 +89,9 @@ waiting = Table(
     Index("driftline_waiting_by_ts", "log_id", "ts", "since"),
 )
 
+# Logs that are being imported and have no name yet, with the time of their latest write.
+drafts = Table("driftline_drafts", metadata, _key("log_id"), _filled("written", Double))
+
 # An ensemble's test-then-train error on each batch.
 scores = Table(
     "driftline_scores",

@@ -8,7 +8,9 @@ import pytest
 
 from driftline.models.kinds import Spec
 from driftline.service.cli import main
-from tests.engine.driver import labels, plane, sql
+from driftline.service.engine import upkeep
+from driftline.service.store import catalog, drafts
+from tests.engine.driver import eventually, labels, plane, sql
 
 
 def run(*words, database):
@@ -66,6 +68,28 @@ def test_a_bad_file_is_refused_and_leaves_nothing(sqlite_url, start, tmp_path, c
     assert run("import", file, database=other) == 1
     assert cause in capsys.readouterr().err
     assert sql(other, "SELECT id FROM driftline_logs UNION SELECT log_id FROM driftline_entries") == []
+
+
+def test_what_a_killed_import_wrote_is_deleted_once_it_is_abandoned(engine, tmp_path, monkeypatch):
+    def killed(*_):
+        raise SystemExit
+
+    def logs():
+        return len(sql(engine.url, "SELECT DISTINCT log_id FROM driftline_entries"))
+
+    engine.observe("e", plane(5, ids="r"))
+    run("export", "e", file := tmp_path / "e.jsonl.gz", database=engine.url)
+    assert run("import", file, "--name", "whole", database=engine.url) == 0
+    with monkeypatch.context() as patch, pytest.raises(SystemExit):
+        patch.setattr(catalog, "add_log", killed)
+        patch.setattr(drafts, "discard", killed)
+        run("import", file, "--name", "cut", database=engine.url)
+    assert logs() == 3
+
+    monkeypatch.setattr(upkeep, "SWEEP_S", 0)
+    monkeypatch.setattr(drafts, "ABANDONED_S", 0)
+    eventually(lambda: logs() == 2)
+    assert engine.opinion("whole") == engine.opinion("e")
 
 
 def edited(data, old, new):
