@@ -1,8 +1,10 @@
 """A state in memory, which learns in steps so that predictions get in between."""
 
 import asyncio
+import pickle
 import time
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from functools import partial
 from itertools import islice
 from typing import TypeVar
@@ -66,6 +68,15 @@ class Loaded:
             return look(self.state)
         finally:
             self._lock.release()
+
+    async def read_aside(self, look: Callable[[State], Result], most_bytes: int) -> Result:
+        """A long look, which holds up nobody if the state is small enough to copy."""
+        twin = None
+        with suppress(
+            pickle.PicklingError, TypeError, AttributeError
+        ):  # a plug-in's aggregator may not pickle
+            twin = await self.read(lambda state: pickled.copied(state, most_bytes))
+        return await (self.read(look) if twin is None else self._runtime.compute(look, twin))
 
     async def next_page(self, log: Log, until: int) -> journal.Page:
         def fetch(connection: Connection) -> tuple[journal.Page, int]:

@@ -3,9 +3,10 @@
 import asyncio
 import time
 from collections import defaultdict
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
 from driftline.models.errors import DriftlineError, LimitExceeded
@@ -23,8 +24,12 @@ from driftline.service.engine.runtime import Runtime, logger
 from driftline.service.engine.state import State, shape
 from driftline.service.store.catalog import Log, Record
 
+Result = TypeVar("Result")
+
 QUICK_S = 0.004  # a call that is expected to take less runs on the event loop
 QUICK_CELLS = 4096
+LONG_CELLS = 250_000  # a larger call is answered from a copy of the state,
+COPIED_BYTES = 500  # if that has at most so many bytes a cell: copying them takes less time than answering
 CLONE_WAIT_S = 0.25
 _NAMED = 10
 
@@ -39,7 +44,8 @@ class Predictor:
         self.queues = Batcher[Query, tuple[Log, Record, Answered]](runtime, self._handle)
 
     async def predict(self, name: str, query: Query) -> Answer:
-        log, record, (admitted, answer) = await self.queues.submit(name, query, _cells(query))
+        size = _cells(query)
+        log, record, (admitted, answer) = await self.queues.submit(name, query, size, aside=size > LONG_CELLS)
         if not admitted.remember:
             return answer
         if not record.leads:
@@ -72,7 +78,7 @@ class Predictor:
             return answers
 
         quick_cells = self._quick_cells.get(loaded, 0)
-        answers = await loaded.read(answer, quick=size < quick_cells)
+        answers = await _read(loaded, answer, size, quick=size < quick_cells)
         return [each if isinstance(each, Exception) else (log, record, each) for each in answers]
 
     async def _ask_clone(self, log: Log, clone: Record, query: Query) -> Predictions | None:
@@ -84,10 +90,18 @@ class Predictor:
         await asyncio.wait([following], timeout=CLONE_WAIT_S)
         if loaded := resident.loaded:
             try:
-                return await loaded.read(lambda state: _ask(state, Query(query.rows, remember=True)))
+                return await _read(
+                    loaded, lambda state: _ask(state, Query(query.rows, remember=True)), _cells(query)
+                )
             except Exception as error:  # an experiment must not fail the ensemble that serves
                 logger.warning("The clone %r gave no prediction: %s", clone.name, error)
         return None
+
+
+async def _read(loaded: Loaded, look: Callable[[State], Result], size: int, *, quick: bool = False) -> Result:
+    if size > LONG_CELLS:
+        return await loaded.read_aside(look, size * COPIED_BYTES)
+    return await loaded.read(look, quick=quick)
 
 
 def _cells(query: Query) -> int:

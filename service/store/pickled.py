@@ -44,6 +44,14 @@ def dump(parts: dict[str, Any]) -> Pickled:
     return pickled
 
 
+def copied(value: Any, most_bytes: int) -> Any:
+    """A deep copy; None if it would take more than so many bytes."""
+    stream, *arrays = buffers = dump({"": value})[""]
+    if sum(buffer.nbytes for buffer in buffers) > most_bytes:
+        return None
+    return pickle.loads(stream, buffers=[np.array(array) for array in arrays])
+
+
 def cut(pickled: Pickled, stored: Iterable[bytes], lists: dict[str, bytes]) -> Iterator[tuple[bytes, bytes]]:
     """Copies of the pages that are not stored yet, with their digests. Fills in each part's list of pages."""
     seen = set(stored)

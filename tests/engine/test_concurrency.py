@@ -1,10 +1,12 @@
 """Everything at once. However it interleaves, the state that serves is the one that the log gives."""
 
 import random
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 from driftline.models.kinds import Spec
-from driftline.service.engine import loaded, upkeep
+from driftline.models.live import LiveEnsemble
+from driftline.service.engine import loaded, predicting, upkeep
 from tests.engine.driver import labels, plane, sql
 
 
@@ -40,3 +42,28 @@ def test_writers_readers_and_admins_leave_what_a_replay_gives(database_url, star
     sql(database_url, "DELETE FROM driftline_checkpoints")
     assert live == [replayed := seen(start(database_url))] * len(engines)
     assert [rows for rows, _ in replayed] == [1150, 1150] and caplog.text == ""
+
+
+def test_a_long_prediction_holds_up_nobody_and_sees_one_state(sqlite_url, start, monkeypatch):
+    engine, many, predict = start(sqlite_url), plane(1000, 1), LiveEnsemble.predict
+    engine.create("e")
+    engine.observe("e", plane(300))
+    before = engine.predict("e", many).predictions.probabilities.tolist()
+    begun, others_served = threading.Event(), threading.Event()
+
+    def slow(self, query):
+        if query.rows.size == len(many):
+            begun.set()
+            others_served.wait(60)
+        return predict(self, query)
+
+    monkeypatch.setattr(LiveEnsemble, "predict", slow)
+    monkeypatch.setattr(predicting, "LONG_CELLS", 1000)
+    with ThreadPoolExecutor(1) as pool:
+        long = pool.submit(engine.predict, "e", many)
+        assert begun.wait(60)
+        engine.observe("e", plane(300, 2))
+        assert engine.predict("e", many[:5]).predictions.probabilities.tolist() != before[:5]
+        assert not long.done()
+        others_served.set()
+        assert long.result().predictions.probabilities.tolist() == before
