@@ -13,7 +13,7 @@ from msgspec import structs
 
 from driftline.models import columns
 from driftline.models.columns import BadRow
-from driftline.models.errors import InvalidInput
+from driftline.models.errors import InvalidInput, LimitExceeded
 from driftline.models.kinds import Task
 from driftline.models.rows import Label, Rows, label_key
 from driftline.models.schema import Schema
@@ -37,6 +37,13 @@ class Request:
     task: Task | None = None
     predictions: bool = False
     source: Source = "request"
+
+    def check_reply(self, schema: Schema, limits: Limits) -> None:
+        if self.predictions and (values := self.rows.size * len(schema.classes)) > limits.cells:
+            raise LimitExceeded(
+                f"The reply would hold {values:,} probabilities; the limit is {limits.cells:,} cells. "
+                "Send the rows in parts."
+            )
 
 
 @dataclass(frozen=True, slots=True)
@@ -102,6 +109,7 @@ class Intake:
             schema, rows = admit(self._log, self._schema, request.rows, self._limits)
         else:
             schema, rows = self._schema, admitted
+        request.check_reply(schema, self._limits)
         self._check(rows)
         receipt, times = Receipt(self._log.leader.name, task), rows.ts
         places: range | list[int]
@@ -114,7 +122,9 @@ class Intake:
         self._schema = schema
         if batch.rows.size:
             receipt.batch = self._next_position()
-            self.entries.append(Entry(receipt.batch, batch, request.source, self._now))
+            self.entries.append(
+                Entry(receipt.batch, batch, request.source, self._now, watched=request.predictions)
+            )
         self._total += batch.accepted
         receipt.accepted, receipt.corrected, receipt.rows = (
             batch.accepted,

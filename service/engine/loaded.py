@@ -14,9 +14,10 @@ from sqlalchemy import Connection
 
 from driftline.models.errors import DriftlineError
 from driftline.models.fits import Fit
+from driftline.models.membership import Steps
 from driftline.service.engine.backlog import Backlog, is_compiled
 from driftline.service.engine.runtime import Runtime, ended, logger
-from driftline.service.engine.state import Effect, State, Steps
+from driftline.service.engine.state import Effect, State
 from driftline.service.store import checkpoints, journal, pickled
 from driftline.service.store.catalog import Log
 from driftline.service.store.entry import Entry

@@ -93,7 +93,7 @@ def _log_for(name: str, request: Request, limits: Limits) -> Log:
     if not rows.size:
         raise InvalidInput(f"The request has no rows, and there is no ensemble {name!r} yet.")
     log = new_log(name, check_settings(Settings(task=request.task or infer_task(rows)), limits))
-    admit(log, log.schema, rows, limits)
+    request.check_reply(admit(log, log.schema, rows, limits)[0], limits)
     return log
 
 

@@ -1,26 +1,27 @@
 """An ensemble as a function of its log. This is what a checkpoint holds."""
 
-from collections.abc import Generator, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from driftline.models import changes, columns
-from driftline.models.fits import Fit
 from driftline.models.live import Learned, LiveEnsemble
+from driftline.models.membership import Steps
 from driftline.models.rows import Column, Rows
 from driftline.models.schema import Schema
 from driftline.service.store.catalog import Record
 from driftline.service.store.entry import Batch, Entry, unpack_served
 
-Steps = Generator[Fit | None, None, None]
+CALL_CELLS = 4_000_000  # a learner gives each row all known features and classes, however few it came with
 
 
 @dataclass(slots=True)
 class Effect:
     """What an entry did: the member that a change concerned, or what each run of a batch taught."""
 
+    watched: bool
     member: str | None = None
     learned: list[tuple[Learned, slice]] = field(default_factory=list)
 
@@ -45,14 +46,11 @@ class State:
 
         def learning() -> Steps:
             if run:
-                rows = self._prepared(Rows.join([rows for _, rows in run]), record, schema)
-                learned, start = (yield from self.ensemble.learning(self._own_served(rows, record.id))), 0
-                for effect, part in run:
-                    effect.learned.append((learned, slice(start, start := start + part.size)))
+                yield from self._learning(run, record, schema)
                 run.clear()
 
         for entry in entries:
-            effect = effects[entry.position] = Effect()
+            effect = effects[entry.position] = Effect(entry.watched)
             if not isinstance(batch := entry.content, Batch):
                 if concerns(entry, record):
                     yield from learning()
@@ -79,6 +77,21 @@ class State:
             elif name in self._is_category:
                 x[name] = column if isinstance(column, np.ndarray) else _numbers(column)
         return replace(rows, x=x)
+
+    def _learning(self, run: list[tuple[Effect, Rows]], record: Record, schema: Schema) -> Steps:
+        rows = self._prepared(Rows.join([rows for _, rows in run]), record, schema)
+        most = max(CALL_CELLS // (1 + len(self._is_category) + len(schema.classes)), 1)
+        for first in range(0, rows.size, most):
+            some = rows if rows.size <= most else rows.take(slice(first, first + most))
+            learned = yield from self.ensemble.learning(self._own_served(some, record.id))
+            start, watched = -first, False
+            for effect, part in run:
+                which = slice(max(start, 0), min(start := start + part.size, some.size))
+                if which.start < which.stop:
+                    effect.learned.append((learned, which))
+                    watched |= effect.watched
+            if not watched:
+                learned.predictions.probabilities = None
 
     def _prepared(self, rows: Rows, record: Record, schema: Schema) -> Rows:
         for name in rows.x:

@@ -50,13 +50,17 @@ class Batch:
 
 @dataclass(frozen=True, slots=True)
 class Entry:
-    """A batch or an admin's change. One with an `ensemble_id` is for that ensemble alone."""
+    """A batch or an admin's change. One with an `ensemble_id` is for that ensemble alone.
+
+    `watched` is not stored: it tells that the sender waits for each row's prediction.
+    """
 
     position: int
     content: Batch | Change
     source: Source
     received: float
     ensemble_id: int | None = None
+    watched: bool = False
 
 
 class _Columns(msgspec.Struct, omit_defaults=True):

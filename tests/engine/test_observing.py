@@ -10,6 +10,7 @@ from driftline.models.predictions import Query
 from driftline.models.records import rows_from
 from driftline.models.schema import Schema
 from driftline.models.settings import Limits, Settings
+from driftline.service.engine import state
 from driftline.service.store.errors import Overloaded
 from tests.engine.driver import SMALL, plane, sql
 
@@ -175,3 +176,27 @@ def test_a_forecast_goes_the_same_way_through_log_and_replay(database_url, start
         engine.run(engine.engine.predict("e", Query(horizon=3, start=45))).predictions.values()
         == before.values()
     )
+
+
+def test_a_batch_too_large_for_one_learner_call_teaches_and_tells_the_same(sqlite_url, start, monkeypatch):
+    engine, rows, told = start(sqlite_url), plane(250), []
+    for name, cells in (("whole", 10_000), ("cut", 5 * 70)):
+        monkeypatch.setattr(state, "CALL_CELLS", cells)
+        engine.create(name)
+        receipts = engine.together(
+            *(engine.observing(name, part, predictions=True) for part in (rows[:100], rows[100:]))
+        )
+        said = np.concatenate([receipt.predictions.probabilities for receipt in receipts])
+        errors = [round(batch["error"], 9) for batch in engine.batches(name)]
+        told.append((np.nan_to_num(said).tolist(), errors, engine.opinion(name)))
+    assert told[0] == told[1]
+
+
+def test_rows_whose_predictions_would_pass_the_limit_are_refused(sqlite_url, start):
+    engine, rows = start(sqlite_url, limits=Limits(cells=50)), [{"y": f"c{at}"} for at in range(10)]
+    with pytest.raises(LimitExceeded, match="100 probabilities"):
+        engine.observe("e", rows, predictions=True)
+    assert engine.ensembles()["total"] == 0
+    assert engine.observe("e", rows).accepted == 10
+    with pytest.raises(LimitExceeded, match="100 probabilities"):
+        engine.observe("e", rows, predictions=True)
