@@ -1,5 +1,7 @@
 """Stacking with any member as the meta-learner."""
 
+import logging
+
 import numpy as np
 from pydantic import Field
 
@@ -9,8 +11,11 @@ from driftline.models.aggregators.windowed import Windowed, WindowParams
 from driftline.models.arrays import Array
 from driftline.models.classic import parts
 from driftline.models.classic.stacking import FEWEST_ROWS
+from driftline.models.fits import describe
 from driftline.models.kinds import Spec
 from driftline.models.members.base import Member, Table
+
+log = logging.getLogger("driftline")
 
 
 class MetaParams(WindowParams):
@@ -51,7 +56,11 @@ class Meta(Windowed):
         if len(window.y) >= FEWEST_ROWS:
             self._outputs = window.answers.shape[2]
             self._learner = parts.build(self.params.learner, self.setup, "learner")
-            self._learner.fit(self._table(window, parts.mean_of_voters(window.answers)))
+            try:
+                self._learner.fit(self._table(window, parts.mean_of_voters(window.answers)))
+            except Exception as error:  # rows that it cannot learn must not stop the ensemble
+                log.warning("The meta-learner failed, so the members' mean answers: %s", describe(error))
+                self._learner = None
 
     def _table(self, votes: Votes, mean: Array) -> Table:
         """A member that abstains is taken to agree with the rest."""

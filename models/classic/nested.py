@@ -59,6 +59,17 @@ class Nested(Member):
             order = np.random.default_rng(self.setup.seed).permutation(len(table))
             self._aggregator.learn(self._votes(np.ascontiguousarray(said[:, order]), table.take(order)))
 
+    def prepare(self, table: Table) -> None:
+        self._columns = table.columns
+        for part in self._parts:
+            (part.prepare if part.rehearses else part.fit)(table)
+
+    def take_over(self, old: Self) -> None:
+        self._aggregator = old._aggregator
+        for part, before in zip(self._parts, old._parts, strict=True):
+            if part.rehearses:
+                part.take_over(before)
+
     def predict(self, table: Table) -> Array:
         return self._aggregator.combine(self._votes(parts.answers(self._parts, table), table))
 
@@ -66,10 +77,10 @@ class Nested(Member):
         said = np.array([grown(part.learn(table), table.outputs, axis=1) for part in self._parts])
         return self._aggregator.learn(self._votes(said, table))
 
-    def rehearse(self, history: Table, rows: int, evenly: bool) -> None:
+    def rehearse(self, history: Table, rows: int) -> None:
         for part in self._parts:
             if part.rehearses:
-                part.rehearse(history, rows, evenly)
+                part.rehearse(history, rows)
 
     def adapt(self) -> None:
         self._aggregator.adapt()

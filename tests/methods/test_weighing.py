@@ -81,3 +81,19 @@ def test_without_on_drift_the_old_concept_lingers():
         np.mean(Ensemble("classification", ["knn"], aggregator="weighted").learn(X, Y)[1900:] != Y[1900:])
         > 0.3
     )
+
+
+def test_the_mean_answers_while_the_meta_learner_cannot_be_fitted(caplog):
+    learner = {"kind": "gradient_boosting", "params": {"loss": "poisson", "trees": 2}}
+    aggregator, table = seated("meta", "regression", 2, learner=learner), table_of([[0]] * 30, [-1] * 30)
+    assert_allclose(aggregator.learn(votes_on(table, [[1] * 30, [3] * 30])), 2)
+    assert "poisson loss needs" in caplog.text
+
+
+def test_a_nested_ensemble_whose_part_rehearses_lives_through_its_refits():
+    x = np.random.default_rng(0).normal(size=(600, 1))
+    members = [{"kind": "mlp", "params": {"replay": 8}}, "knn"]
+    ensemble = Ensemble("regression", [{"kind": "ensemble", "params": {"members": members}}])
+    said = ensemble.learn(x, 3 * x[:, 0])
+    assert "member_failed" not in {event["kind"] for event in ensemble.events()}
+    assert np.abs(said - 3 * x[:, 0])[-200:].mean() < 0.3
