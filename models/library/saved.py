@@ -13,15 +13,14 @@ import tempfile
 import zipfile
 import zlib
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import xxhash
 
 from driftline.models.errors import InvalidInput
 from driftline.models.library.journal import Entry, Journal
+from driftline.models.release import code_version
 from driftline.models.rows import Rows
 
 FORMAT = 1
@@ -86,19 +85,6 @@ def read(path: str | os.PathLike[str], trust: bool) -> Saved:
             return _read(archive, trust)
     except (zipfile.BadZipFile, zlib.error, KeyError, json.JSONDecodeError) as error:
         raise InvalidInput(f"{os.fspath(path)} is not a saved ensemble, or is damaged: {error}.") from None
-
-
-@cache
-def code_version() -> str:
-    """A digest of all that a pickled state rests on: this package's source and its libraries' versions."""
-    from importlib.metadata import version
-
-    digest = xxhash.xxh3_128(repr(sys.version_info[:2]).encode())
-    for library in ("numpy", "pandas", "pydantic", "river", "scikit-learn"):
-        digest.update(version(library).encode())
-    for source in sorted(Path(__file__).parents[1].rglob("*.py")):
-        digest.update(source.read_bytes())
-    return digest.hexdigest()
 
 
 def _read(archive: Any, trust: bool) -> Saved:

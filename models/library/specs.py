@@ -10,6 +10,7 @@ from driftline.models.errors import InvalidInput
 from driftline.models.foreign.adopt import Maker, is_kind
 from driftline.models.kinds import Setup, Spec
 from driftline.models.live import check_settings
+from driftline.models.refusal import refusal
 from driftline.models.settings import Settings
 from driftline.models.spans import Length
 
@@ -23,11 +24,10 @@ def settings_of(values: Mapping[str, Any], order: Sequence[str]) -> Settings:
     try:
         settings = check_settings(Settings.model_validate(_nested(values, order)), starting=False)
     except ValidationError as error:
-        raise _refusal("the settings", error) from None
+        raise refusal("the settings", error) from None
     if settings.aggregator and settings.aggregator._make:
-        settings.aggregator._make(
-            Setup(settings.task, 0)
-        )  # raises if it cannot serve, while nothing has changed
+        # This raises if it cannot serve, while nothing has changed.
+        settings.aggregator._make(Setup(settings.task, 0))
     return settings
 
 
@@ -47,7 +47,7 @@ def spec_of(given: Any, noun: str, order: Sequence[str]) -> Spec:
         try:
             return Spec.of(name, Maker(noun, source, source.Params.model_validate(params)))
         except ValidationError as error:
-            raise _refusal(f"the params of {name}", error) from None
+            raise refusal(f"the params of {name}", error) from None
     if params and not isinstance(source, type):
         raise InvalidInput(
             f"Params go with the name of a kind or with a class: set them on the {name} itself."
@@ -76,8 +76,3 @@ def _nested(values: Mapping[str, Any], order: Sequence[str]) -> dict[str, Any]:
             many = isinstance(value, list | tuple)
             result[key] = [spec(each, NESTED[key]) for each in value] if many else spec(value, NESTED[key])
     return result
-
-
-def _refusal(where: str, error: ValidationError) -> InvalidInput:
-    first = error.errors()[0]
-    return InvalidInput(f"In {where}, {'.'.join(map(str, first['loc']))}: {first['msg']}.")

@@ -9,6 +9,7 @@ from driftline.models import changes
 from driftline.models.columns import BadRow
 from driftline.models.errors import InvalidInput
 from driftline.models.live import check_settings
+from driftline.models.refusal import refusal
 from driftline.models.rows import Rows
 from driftline.models.settings import Limits, Settings
 from driftline.models.spans import Span
@@ -82,9 +83,7 @@ def revised(settings: Settings, values: Json, *, starting: bool) -> Settings:
     try:
         return check_settings(Settings.model_validate(dict(settings) | values), starting=starting)
     except ValidationError as error:
-        first = error.errors()[0]
-        where = ".".join(str(part)[:80] for part in first["loc"])
-        raise InvalidInput(f"In the settings, {where}: {first['msg']}.") from None
+        raise refusal("the settings", error) from None
 
 
 def member(state: State, id: str) -> Json:

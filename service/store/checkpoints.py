@@ -1,11 +1,8 @@
 """An ensemble's state at one log position. It is only a cache: the log can rebuild it."""
 
-import platform
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
-from importlib.metadata import distributions, entry_points
-from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
@@ -13,13 +10,13 @@ import sqlalchemy as sa
 from xxhash import xxh3_128
 
 from driftline.models.fits import describe
+from driftline.models.release import code_version
 from driftline.service.store import pickled
 from driftline.service.store.catalog import Catalog
 from driftline.service.store.database import Database, chunks, upsert
 from driftline.service.store.errors import Unavailable
 from driftline.service.store.tables import checkpoints, pages, parts, scores
 
-_PICKLED_LIBRARIES = ("numpy", "scipy", "pandas", "pydantic", "scikit-learn", "river", "lightgbm", "xgboost")
 _PAGES_AT_ONCE = 128
 
 
@@ -40,17 +37,7 @@ class Checkpoint:
 @cache
 def release() -> str:
     """A digest of all the code that a pickled state depends on."""
-    digest = xxh3_128(platform.python_version().rpartition(".")[0].encode())
-    sources = sorted(Path(str(files("driftline.models"))).rglob("*.py"))
-    for source in [*sources, Path(pickled.__file__), Path(__file__).parents[1] / "engine" / "state.py"]:
-        digest.update(source.read_bytes())
-    installed = [found for name in _PICKLED_LIBRARIES for found in distributions(name=name)]
-    points = entry_points()
-    for group in points.groups:
-        if group.startswith("driftline"):
-            installed += [point.dist for point in points.select(group=group) if point.dist]
-    digest.update(" ".join(sorted({found.version for found in installed})).encode())
-    return digest.hexdigest()
+    return code_version(Path(pickled.__file__), Path(__file__).parents[1] / "engine" / "state.py")
 
 
 def writer_key(ensemble_id: int) -> int:

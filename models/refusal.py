@@ -1,0 +1,12 @@
+"""pydantic's errors as the one sentence that a user is shown."""
+
+from pydantic import ValidationError
+
+from driftline.models.errors import InvalidInput
+
+
+def refusal(where: str, error: ValidationError, *within: str) -> InvalidInput:
+    """Names the first fault. `within` are the keys that lead to what was validated."""
+    first = error.errors()[0]
+    field = ".".join(str(part)[:80] for part in (*within, *first["loc"]))
+    return InvalidInput(f"In {where}, {field}: {first['msg']}.")
