@@ -78,7 +78,7 @@ class Session:
         for entry in entries:
             # With other rows, or by a later release's rules, a policy's member may never have been made.
             with suppress(NotFound):
-                self.do(entry)
+                self.do(self._within_history(entry))
 
     def without_journal(self) -> "Session":
         twin = copy.copy(self)
@@ -91,6 +91,12 @@ class Session:
                 "A forecast's members share one history: choose a part with last, start or stop."
             )
         return self.live.learner
+
+    def _within_history(self, entry: Entry) -> Entry:
+        """A member whose rows have left the journal is trained on those that are kept."""
+        if (span := entry.arguments.get("span")) and not self.live.learner.rows_in(Span(**span)):
+            return replace(entry, arguments=entry.arguments | {"span": None})
+        return entry
 
     def _numbered(self, loose: Rows) -> Rows:
         """The rows of a forecast that has no times are its next steps."""

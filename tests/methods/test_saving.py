@@ -70,7 +70,9 @@ def test_own_objects_need_trust(tmp_path, monkeypatch):
 def test_a_long_stream_needs_trust_and_another_release_learns_its_latest_rows(tmp_path, monkeypatch):
     monkeypatch.setattr(journal, "KEPT_ROWS", 300)
     ensemble = Ensemble("regression", ["linear"], history=64)
-    for _ in range(3):
+    ensemble.learn(ROWS * 4, SALES * 4)
+    ensemble.add("knn", last=50)
+    for _ in range(2):
         ensemble.learn(ROWS * 4, SALES * 4)
     ensemble.save(tmp_path / "a")
     with pytest.raises(InvalidInput, match="outgrown"):
