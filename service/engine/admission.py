@@ -13,6 +13,7 @@ from driftline.models.schema import Schema
 from driftline.models.settings import Limits, Settings
 from driftline.service.engine.state import shape
 from driftline.service.store.catalog import Log
+from driftline.service.store.entry import listed
 from driftline.service.store.waiting import Held
 
 
@@ -102,3 +103,9 @@ def has_values(rows: Rows) -> list[bool]:
         if found.all():
             break
     return found.tolist()
+
+
+def bare_rows(rows: Rows) -> list[bool]:
+    """For each row, whether it has no feature, time or series. With an id, that is another row's label."""
+    beside = zip(has_values(rows), listed(rows.ts, rows.size), listed(rows.series, rows.size), strict=True)
+    return [not has_x and ts is None and series is None for has_x, ts, series in beside]

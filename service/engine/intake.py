@@ -19,7 +19,7 @@ from driftline.models.rows import Label, Rows, label_key
 from driftline.models.schema import Schema
 from driftline.models.settings import Limits, Settings
 from driftline.models.spans import seconds
-from driftline.service.engine.admission import admit, admit_held, admit_together, has_values
+from driftline.service.engine.admission import admit, admit_held, admit_together, bare_rows, has_values
 from driftline.service.engine.replies import Receipt
 from driftline.service.store import ids, journal, waiting
 from driftline.service.store.catalog import Transaction
@@ -140,7 +140,7 @@ class Intake:
         assert rows.id is not None
         known, unlabelled = ChainMap(dict[str, Known](), self._known), dict[str, Held]()
         position, has_x = self._next_position(), has_values(rows)
-        timed = [False] * rows.size if rows.ts is None else (~np.isnan(rows.ts)).tolist()
+        bare = bare_rows(rows)
         kept: list[int] = []
         corrections: list[int] = []
         filled: dict[int, Held] = {}  # by place, the rows that are not learned just as they were sent
@@ -154,7 +154,7 @@ class Intake:
             held = None if id is None else self._waiting.get(id) or unlabelled.get(id)
             if label is None:
                 receipt.unlabelled += 1
-                if id is not None and not earlier and not held and (has_x[at] or timed[at]):
+                if id is not None and not earlier and not held and not bare[at]:
                     unlabelled[id] = sent()[at]
                 continue
             if earlier:
@@ -168,7 +168,7 @@ class Intake:
             elif held:
                 served[at] = held.served or _NOTHING_SERVED
                 filled[at] = _joined(held, sent()[at]) if has_x[at] or weights[at] not in (None, 1) else held
-            elif id is not None and not has_x[at] and not timed[at]:
+            elif id is not None and bare[at]:
                 receipt.unmatched.append(id)
                 continue
             if id is not None:

@@ -11,7 +11,7 @@ from driftline.models.predictions import Predictions
 from driftline.models.rows import Rows
 from driftline.models.schema import check_series, infer_task
 from driftline.models.settings import Limits, Settings
-from driftline.service.engine.admission import admit, has_values
+from driftline.service.engine.admission import admit, bare_rows
 from driftline.service.engine.batcher import Batcher, cells
 from driftline.service.engine.intake import Intake, Request, Taken
 from driftline.service.engine.residents import Residents
@@ -88,7 +88,7 @@ class Observer:
 
 def _log_for(name: str, request: Request, limits: Limits) -> Log:
     rows = request.rows
-    if rows.size and rows.ts is None and not any(has_values(rows)) and None not in listed(rows.id, rows.size):
+    if rows.size and None not in listed(rows.id, rows.size) and all(bare_rows(rows)):
         raise no_such(name)  # late labels, for predictions that it never made
     if not rows.size:
         raise InvalidInput(f"The request has no rows, and there is no ensemble {name!r} yet.")

@@ -158,3 +158,9 @@ def test_a_label_joins_its_row_alike_whatever_else_its_request_holds(sqlite_url,
         for request in requests:
             engine.observe(name, request)
         assert [row["ts"] for row in engine.recent(name)] == [0, 1, 2, 3]
+
+
+def test_a_row_with_a_series_is_more_than_a_label(sqlite_url, start):
+    engine, rows = start(sqlite_url), [{"id": f"r{at}", "series": "north", "y": 5 + at} for at in range(3)]
+    first, again = (engine.observe("e", rows) for _ in range(2))
+    assert (first.accepted, first.unmatched, again.duplicates) == (3, [], 3)
