@@ -197,6 +197,12 @@ class Engine:
         total, page = await self._look(name, lambda state: state.ensemble.learner.series(offset, limit))
         return {"total": total, "series": page}
 
+    async def series_names(self, name: str) -> list[str]:
+        def names(state: State) -> list[str]:
+            return [series for series in state.ensemble.learner.series_names() if series is not None]
+
+        return await self._look(name, names)
+
     async def past(self, name: str, series: str | None, steps: int) -> list[Json]:
         """The `ts` and `y` of a forecast series' latest steps."""
         return await self._look_timed(name, lambda state: views.past(state, series, steps))

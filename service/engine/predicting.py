@@ -130,7 +130,7 @@ def _answer_all(
     relied_on: list[str] | None = None
     for at, query in admitted.items():
         if isinstance(results[at], Predictions):
-            warnings, loose = [], queries[at].rows
+            warnings, loose = _idle_settings(log, record.settings), queries[at].rows
             if loose and query.rows and (unknown := log.schema.unknown(loose)):
                 warnings.append(f"These features were never learned from, and are ignored: {_some(unknown)}.")
             if query.rows and not query.rows.x.keys() >= log.schema.features.keys():
@@ -139,6 +139,18 @@ def _answer_all(
                     warnings.append(f"The ensemble relies on features that are missing: {_some(absent)}.")
             results[at] = query, Answer(results[at], warnings, log.schema.dated, settings.timezone)
     return [results[at] for at in range(len(queries))]
+
+
+def _idle_settings(log: Log, settings: Settings) -> list[str]:
+    """A misspelled name would otherwise go unnoticed, as a class or feature may yet come."""
+    warnings = []
+    if settings.threshold or settings.costs:
+        named = set(settings.threshold or ()).union(settings.costs or (), *(settings.costs or {}).values())
+        if unseen := sorted(named - log.schema.classes.keys()):
+            warnings.append(f"The threshold or costs name classes that were never seen: {_some(unseen)}.")
+    if unseen := [name for name in settings.categorical if name not in log.schema.features]:
+        warnings.append(f"The setting categorical names features that were never seen: {_some(unseen)}.")
+    return warnings
 
 
 def _admit(state: State, log: Log, settings: Settings, query: Query, limits: Limits) -> Query:

@@ -200,3 +200,11 @@ def test_rows_whose_predictions_would_pass_the_limit_are_refused(sqlite_url, sta
     assert engine.observe("e", rows).accepted == 10
     with pytest.raises(LimitExceeded, match="100 probabilities"):
         engine.observe("e", rows, predictions=True)
+
+
+def test_a_prediction_warns_of_names_in_the_settings_that_were_never_seen(sqlite_url, start):
+    engine = start(sqlite_url)
+    engine.create("e", costs={"up": {"Down": 5}}, categorical=["Zip"])
+    engine.observe("e", plane(10))
+    classes, features = engine.predict("e", plane(1)).warnings
+    assert classes.endswith("seen: 'Down'.") and features.endswith("seen: 'Zip'.")
