@@ -15,13 +15,12 @@ from driftline.models.arrays import Array
 from driftline.models.errors import Conflict, InvalidInput
 from driftline.models.kinds import Task
 from driftline.models.library import outputs, saved
-from driftline.models.library.inputs import loose_rows, one_row
+from driftline.models.library.inputs import loose_rows, one_row, zone_of
 from driftline.models.library.journal import Entry
 from driftline.models.library.scikit import ScikitEstimator
 from driftline.models.library.session import Session
 from driftline.models.library.specs import checked_length
 from driftline.models.predictions import Predictions
-from driftline.models.rows import Rows
 from driftline.models.schema import Schema
 from driftline.models.settings import Settings
 from driftline.models.times import read_time
@@ -61,12 +60,13 @@ class Ensemble(ScikitEstimator):
 
         A forecast, the default recipe and any other ensemble with policies learn them as a stream.
         """
-        loose = self._labelled(X, y, [], weight=sample_weight, ts=ts, series=series)
+        X, y, ts = self._dated(X, y, ts)
+        loose = loose_rows(X, [], y=y, weight=sample_weight, ts=ts, series=series)
         fresh = copy.copy(self)
         kept = Settings.model_fields["history"].default
         at_once = not self._session.live.settings.policies and self._params["task"] != "forecast"
         history = {"history": min(loose.size, 2_000_000)} if at_once and loose.size > kept else {}
-        fresh._restart(self._session.journal.membership(), history)
+        fresh._restart(self._session.journal.membership(), history | zone_of(X, ts))
         rows, _ = fresh._session.admit(loose)
         if not rows.size:
             raise InvalidInput("No row has a y to learn from.")
@@ -79,8 +79,11 @@ class Ensemble(ScikitEstimator):
         self, X: Any = None, y: Any = None, sample_weight: Any = None, *, ts: Any = None, series: Any = None
     ) -> Array:
         """Go on with these rows, in order. Returns what it said about each just before learning it."""
+        X, y, ts = self._dated(X, y, ts)
+        if not (self._session.journal.size or self._session.journal.entries) and (zone := zone_of(X, ts)):
+            self._restart([], zone)
         session = self._session
-        loose = self._labelled(X, y, session.names, weight=sample_weight, ts=ts, series=series)
+        loose = loose_rows(X, session.names, y=y, weight=sample_weight, ts=ts, series=series)
         rows, counted = session.admit(loose)
         point = np.full(loose.size, np.nan)
         if rows.size:
@@ -193,15 +196,15 @@ class Ensemble(ScikitEstimator):
         if type(self) in (Ensemble, *_BY_TASK.values()):
             self.__class__ = _BY_TASK[self._params["task"]]
 
-    def _labelled(self, X: Any, y: Any, names: list[str], **beside: Any) -> Rows:
-        """A forecast's values may come alone, and a pandas series brings its own dates."""
+    def _dated(self, X: Any, y: Any, ts: Any) -> tuple[Any, Any, Any]:
+        """A forecast's values may come alone, and a pandas series brings its own dates or periods."""
         if self._params["task"] == "forecast":
             if y is None and np.ndim(X) == 1:
                 X, y = None, X
-            index = getattr(y, "index", None)
-            if beside["ts"] is None and getattr(getattr(index, "dtype", None), "kind", "") == "M":
-                beside["ts"] = index
-        return loose_rows(X, names, y=y, **beside)
+            index: Any = getattr(y, "index", None)
+            if ts is None and hasattr(index, "year"):
+                ts = index
+        return X, y, ts
 
     def _with_own_rows(self, entry: Entry, X: Any, y: Any) -> Any:
         session = self._session

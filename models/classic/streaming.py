@@ -38,6 +38,11 @@ class StreamingForestParams(StreamingParams):
     """How many times a tree learns a row, on average."""
 
 
+class LeveragingParams(StreamingForestParams):
+    trees: int = Field(10, ge=2, le=100)
+    """The number of trees."""
+
+
 class PatchesParams(StreamingForestParams):
     feature_share: float = Field(0.6, gt=0, le=1)
     """The share of the features that a tree, or in `adaptive_random_forest` a leaf, may split on."""
@@ -163,8 +168,8 @@ class LeveragingBagging(_Streaming):
 
     kind = "leveraging_bagging"
     tasks = ("classification",)
-    Params = StreamingForestParams
-    params: StreamingForestParams
+    Params = LeveragingParams
+    params: LeveragingParams
 
     def _make(self) -> Any:
         from river.ensemble import LeveragingBaggingClassifier

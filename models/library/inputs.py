@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from itertools import chain
 from typing import Any
+from zoneinfo import available_timezones
 
 import numpy as np
 
@@ -32,6 +33,15 @@ def loose_rows(X: Any, known: list[str], **beside: Any) -> Rows:
         if length != size:
             raise InvalidInput(f"There are {size:,} values of {first}, but {length:,} of {other}.")
     return Rows(size, x, **keys)
+
+
+def zone_of(X: Any, ts: Any) -> dict[str, Any]:
+    """The `timezone` setting that a column of times brings along, if any."""
+    if isinstance(ts, str):
+        ts = X[ts] if ts in getattr(X, "columns", ()) else None
+    dtype = getattr(ts, "dtype", None)
+    zone = str(getattr(dtype, "tz", None) or getattr(dtype, "time_zone", None))
+    return {"timezone": zone} if "/" in zone and zone in available_timezones() else {}
 
 
 def one_row(x: Mapping[Any, Any] | None, **beside: Any) -> Rows:
@@ -89,6 +99,8 @@ def _split(matrix: Array) -> list[Any]:
 def _column(values: Any, field: str, keep_numbers: bool = False) -> Any:
     if isinstance(values, list | tuple) and not (values and np.ndim(values[0])):
         return list(values)
+    if str(getattr(values, "dtype", "")).startswith("period"):
+        values = getattr(values, "dt", values).to_timestamp()
     array = np.array(values)
     if array.ndim == 2 and array.shape[1] == 1:
         array = array[:, 0]

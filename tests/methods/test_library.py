@@ -239,3 +239,12 @@ def test_a_misspelt_feature_is_pointed_out():
         ensemble.predict({"Price": 3, "sky": "rain"})
     assert "never seen the features ['Price']" in str(caught[0].message)
     assert "did not get the features ['price']" in str(caught[1].message)
+
+
+def test_a_series_brings_its_periods_and_its_zone():
+    months = pd.Series(range(24), pd.period_range("2024-01", periods=24, freq="M"))
+    assert Ensemble("forecast").fit(months).forecast(1)["ts"][0] == pd.Timestamp("2026-01-01", tz="UTC")
+    days = pd.Series(range(20), pd.date_range(end="2026-03-27", periods=20, tz="Europe/Berlin"))
+    for way in ("fit", "learn"):
+        getattr(ensemble := Ensemble("forecast"), way)(days)
+        assert ensemble.forecast(5)["ts"].dt.hour.tolist() == [0] * 5
