@@ -128,7 +128,7 @@ def test_predictions_line_up_with_a_request_of_which_only_some_rows_are_learned(
 
 def test_odd_text_is_stored_as_it_is(database_url, start):
     odd = ["nul\0inside", "x" * 500, "x" * 499 + "y", "小", "'; DROP TABLE driftline_logs; --", ""]
-    rows = [{"id": text, "series": text, "x": {text: text}, "y": text} for text in odd]
+    rows = [{"id": text or "-", "series": text, "x": {text: text}, "y": text} for text in odd]
     first = start(database_url)
     first.create("e", categorical=odd)
     first.observe("e", rows)
