@@ -9,6 +9,7 @@ import xxhash
 from pydantic import BaseModel, ConfigDict, Field, PrivateAttr, ValidationError
 
 from driftline.models.errors import InvalidInput, LimitExceeded
+from driftline.models.refusal import refusal
 
 Task = Literal["classification", "regression", "forecast"]
 TABLE_TASKS: tuple[Task, ...] = ("classification", "regression")
@@ -127,9 +128,7 @@ class Registry:
         try:
             params = kind.Params.model_validate(spec.params)
         except ValidationError as error:
-            first = error.errors()[0]
-            where = ".".join(["params", *(str(part)[:80] for part in first["loc"])])
-            raise InvalidInput(f"In the {self.noun} {spec.kind!r}, {where}: {first['msg']}.") from None
+            raise refusal(f"the {self.noun} {spec.kind!r}", error, "params") from None
         inner_task = task if task in kind.tasks else "regression"
         if fault := params.fault(inner_task):
             raise InvalidInput(f"In the {self.noun} {spec.kind!r}, {fault}.")

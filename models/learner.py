@@ -1,6 +1,6 @@
 """What a live ensemble asks of the part that knows its task: tables or forecasts."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any, Protocol, Self
 
@@ -129,6 +129,8 @@ class Learner(Protocol):
 
     def series(self, offset: int, limit: int) -> tuple[int, list[dict[str, Any]]]:
         """How many series there are, and a page of them as JSON values, each with `series`."""
+
+    def series_names(self) -> Iterable[str | None]: ...
 
     def has_series(self, name: str) -> bool: ...
 

@@ -18,6 +18,7 @@ from driftline.models.learner import BLOCK, Learner, Outcome
 from driftline.models.membership import Membership, Steps
 from driftline.models.predictions import Predictions, Query
 from driftline.models.recipes import resolve
+from driftline.models.refusal import refusal
 from driftline.models.registry import AGGREGATORS, MEMBERS, POLICIES
 from driftline.models.rows import Rows
 from driftline.models.scoreboard import Scoreboard
@@ -243,10 +244,7 @@ class LiveEnsemble:
         try:
             return check_settings(Settings.model_validate(dict(self.settings) | values), starting=False)
         except ValidationError as error:
-            first = error.errors()[0]
-            raise InvalidInput(
-                f"In the settings, {'.'.join(map(str, first['loc']))}: {first['msg']}."
-            ) from None
+            raise refusal("the settings", error) from None
 
 
 def check_settings(settings: Settings, limits: Limits | None = None, *, starting: bool = True) -> Settings:

@@ -17,10 +17,10 @@ def amend(pipeline: Pipeline, batch: Batch, labels: dict[int, float]) -> None:
     facts["change"][slots] = pipeline.change(history.x[slots], facts["y"][slots])
     for entry in pipeline.jury.ledger:
         numbers = np.arange(entry.first, entry.first + len(entry.fresh.y))
-        kept = numbers >= history.rows - len(history)
+        there = numbers >= history.rows - len(history)
         for votes in (entry.fresh, entry.late):
             if votes:
-                votes.y[kept] = facts["y"][history.slots(numbers[kept])]
+                votes.y[there] = facts["y"][history.slots(numbers[there])]
     if not pipeline.classes or not labels:
         return
     # A row that has left the history may still be a rare example. It counts as older than any there.

@@ -1,5 +1,6 @@
 """The learner for classes and numbers, as a live ensemble sees it."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from itertools import islice
 from typing import Any
@@ -181,6 +182,9 @@ class TableLearner:
         return len(series) - 1, [
             {"series": name, "rows": int(counts[at : at + 1].sum())} for name, at in page
         ]
+
+    def series_names(self) -> Iterable[str | None]:
+        return self._encoder.series
 
     def has_series(self, name: str) -> bool:
         return name in self._encoder.series

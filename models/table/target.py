@@ -48,7 +48,7 @@ class Target:
     def learn(self, y: Array) -> Array:
         if self._classes:
             return y.copy()
-        self._negatives += np.count_nonzero(y < 0)
+        self._negatives += int(np.count_nonzero(y < 0))
         return _tame(self.inward(y), self._bounds)
 
     def within(self, y: Array) -> Array:

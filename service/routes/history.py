@@ -43,6 +43,12 @@ async def list_series(name: ManySeries, engine: EngineDep, offset: Offset = 0, l
     return Reply(await engine.series(name, offset, limit))
 
 
+@router.get("/series-names", response_model=dict[str, list[str]])
+async def list_series_names(name: ManySeries, engine: EngineDep) -> Reply:
+    """The `names` of all series, which is far quicker than paging through their scores."""
+    return Reply({"names": await engine.series_names(name)})
+
+
 @router.get("/past", response_model=dict[str, list[dict[str, Any]]])
 async def get_past(
     name: ManySeries,

@@ -87,3 +87,10 @@ def test_a_series_is_deleted_whatever_its_name(service, name):
 def test_a_setting_of_the_wrong_shape_is_shown_its_shape(service, name):
     new = {"name": name, "task": "classification", "threshold": 0.3}
     assert '{"fraud": 0.1}' in problem(service.http.post("/admin/ensembles", json=new), 422)
+
+
+def test_series_names_are_listed_for_tables_and_forecasts(service, name):
+    rows = [{"ts": 1, "y": 5.5, "series": series} for series in ("b", "a")]
+    for task in ("regression", "forecast"):
+        service.observe(f"{name}-{task}", rows, task=task)
+        assert service.get(f"/admin/ensembles/{name}-{task}/series-names") == {"names": ["b", "a"]}

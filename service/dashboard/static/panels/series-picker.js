@@ -1,14 +1,13 @@
 // Picks one series among very many. Their names are fetched only when the user turns to the box,
 // and only the first few that match what is typed are ever in the page.
 
-import { get, pages } from "../api.js";
+import { get } from "../api.js";
 import { field, fill, h, newId } from "../dom.js";
 import { whole } from "../format.js";
 import { complain } from "../notices.js";
 import { refreshSoon } from "../poll.js";
 
 const SUGGESTED = 50;
-const PAGE = 500; // each comes with its scores, and the ensemble's predictions wait while those are listed
 
 export function seriesPicker(path) {
   let names = [];
@@ -32,13 +31,9 @@ export function seriesPicker(path) {
   }
 
   async function fetchNames() {
-    const found = (names = []);
     fetched = total;
-    for await (const page of pages(`${path}/series`, "series", PAGE)) {
-      if (found !== names) return; // a later fetch has taken over
-      found.push(...page.map(({ series }) => series).filter(Boolean));
-      if (document.activeElement === input) typed();
-    }
+    ({ names } = await get(`${path}/series-names`));
+    if (document.activeElement === input) typed();
   }
 
   // A browser suggests only what matches the box's text, so the box is emptied while it has the focus.
