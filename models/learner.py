@@ -71,7 +71,9 @@ class Learner(Protocol):
     member that it is given is a `Trainable`.
     """
 
-    classes: list[Label] | None
+    @property
+    def classes(self) -> list[Label] | None:
+        """The labels so far, in the order of their positions; None for numbers."""
 
     def encode(self, rows: Rows) -> Any:
         """Whatever is best done once for all the rows of a call. Changes no prediction."""
