@@ -1,5 +1,6 @@
 """Runs the app in one process or several."""
 
+import gc
 import logging
 import os
 import signal
@@ -56,6 +57,7 @@ def worker() -> ASGIApp:
     config = Config.read(os.environ)
     configure_logs(config)
     sys.setswitchinterval(SWITCH_INTERVAL_S)
+    gc.set_threshold(20_000)  # a bulk request makes thousands of dicts, and no cycles
     return create_app(config)
 
 

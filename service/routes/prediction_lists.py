@@ -1,5 +1,6 @@
 """Predictions, which the engine gives as columns, as the JSON list that users get."""
 
+from itertools import repeat
 from typing import Any
 
 import msgspec
@@ -60,8 +61,22 @@ async def listed(predictions: Predictions, dated: bool = False, zone: str | None
     return await off_loop(True, in_pieces)
 
 
+def _answers(predictions: Predictions) -> list[dict[str, Any]]:
+    answers, chances = predictions.values(), predictions.probabilities
+    if chances is None:
+        return [{"y": y} for y in answers]
+    names = list(map(label_name, predictions.classes or ()))
+    by_name = list(map(dict, map(zip, repeat(names), chances.tolist())))
+    objects = [{"y": y, "probabilities": shares} for y, shares in zip(answers, by_name, strict=True)]
+    for row, label in np.argwhere(np.isnan(chances)).tolist():  # a class that was not known yet
+        del by_name[row][names[label]]
+    for row in np.flatnonzero(np.isnan(predictions.point)).tolist():
+        del objects[row]["probabilities"]
+    return objects
+
+
 def _objects(predictions: Predictions, dated: bool, zone: str | None) -> list[dict[str, Any]]:
-    objects = [{"y": y} for y in predictions.values()]
+    objects = _answers(predictions)
 
     def add(key: str, values: Any) -> None:
         for row, value in zip(objects, values, strict=True):
@@ -72,11 +87,6 @@ def _objects(predictions: Predictions, dated: bool, zone: str | None) -> list[di
         add("step", predictions.step.astype(np.int64).tolist())
     if predictions.ts is not None:
         add("ts", spell_times(predictions.ts, dated, zone))
-    if predictions.probabilities is not None:
-        names = list(map(label_name, predictions.classes or ()))
-        for row, shares in zip(objects, predictions.probabilities.tolist(), strict=True):
-            if row["y"] is not None:
-                row["probabilities"] = {name: p for name, p in zip(names, shares, strict=True) if p == p}
     if predictions.intervals:
         levels = [str(plain(level)) for level in predictions.intervals]
         bounds = zip(*(_finite(pairs).tolist() for pairs in predictions.intervals.values()), strict=True)
