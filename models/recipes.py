@@ -18,7 +18,7 @@ def _chunks(inputs: str) -> Spec:
     return _spec("add_per_chunk", member=member, max_members=2, **pace)
 
 
-_RETRAIN = _spec("retrain", every=4096, growth=0.3, last=16_000)
+_RETRAIN = _spec("retrain", every=4096, growth=0.4, last=16_000)
 _CLASSES: dict[str, Any] = {
     "members": [
         _spec("linear"),
@@ -35,9 +35,9 @@ _NUMBERS: dict[str, Any] = {
         _spec("last_value", needs_ts=True),
         _spec("linear"),
         _spec("linear", inputs="recent"),
-        _spec("mlp", replay=8, hidden=[32, 32]),
-        _spec("mlp", replay=8, hidden=[32, 32], inputs="recent"),
-        _spec("mlp", replay=8, hidden=[32, 32], inputs="delayed"),
+        _spec("mlp", replay=5, hidden=[32, 32]),
+        _spec("mlp", replay=6, hidden=[32, 32], inputs="recent"),
+        _spec("mlp", replay=6, hidden=[32, 32], inputs="delayed"),
         _spec("boosted_trees", leaf_rate=0.15),
         _spec("boosted_trees", inputs="recent", leaf_rate=0.1),
         _spec("boosted_trees", inputs="delayed"),

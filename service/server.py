@@ -52,8 +52,11 @@ def serve(config: Config) -> None:
 
 def worker() -> ASGIApp:
     """The app of one process."""
+    gc.disable()  # importing makes many objects and no garbage
     from driftline.service.app import create_app
 
+    gc.freeze()
+    gc.enable()
     config = Config.read(os.environ)
     configure_logs(config)
     sys.setswitchinterval(SWITCH_INTERVAL_S)
