@@ -9,6 +9,8 @@ from dataclasses import replace
 from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
+import numpy as np
+
 from driftline.models.errors import DriftlineError, LimitExceeded
 from driftline.models.predictions import Predictions, Query
 from driftline.models.rows import Rows
@@ -112,6 +114,10 @@ def _cells(query: Query) -> int:
 def _answer_all(
     state: State, log: Log, record: Record, queries: list[Query], limits: Limits
 ) -> list[Answered | Exception]:
+    if crowd := _as_one(queries):
+        [whole] = _answer_all(state, log, record, [crowd], limits)
+        if not isinstance(whole, Exception):  # else each is admitted alone, and gets its own error
+            return [(whole[0], _part(whole[1], at)) for at in range(len(queries))]
     settings, results = settings_of(log), dict[int, Any]()
     if record.settings.timezone != settings.timezone:
         settings = settings.model_copy(update={"timezone": record.settings.timezone})
@@ -139,6 +145,29 @@ def _answer_all(
                     warnings.append(f"The ensemble relies on features that are missing: {_some(absent)}.")
             results[at] = query, Answer(results[at], warnings, log.schema.dated, settings.timezone)
     return [results[at] for at in range(len(queries))]
+
+
+def _as_one(queries: list[Query]) -> Query | None:
+    """Questions of one row each, if they are so alike that they can share their admission and warnings."""
+    bare = [query for query in queries if query.horizon is query.series is query.start is None]
+    parts = [query.rows for query in bare if query.rows and query.rows.size == 1 and query.rows.id is None]
+    if len(queries) == 1 or len(parts) < len(queries):
+        return None
+    forms = {
+        (query.levels, query.explain, tuple(rows.x), type(rows.ts), type(rows.y), type(rows.weight))
+        for query, rows in zip(queries, parts, strict=True)
+    }
+    plain = all(
+        type(column) is list and column[0] is not None for rows in parts for column in rows.x.values()
+    )
+    # A file's arrays are of any type.
+    if not plain or len(forms) > 1 or np.ndarray in forms.pop():
+        return None
+    return replace(queries[0], rows=Rows.join(parts))
+
+
+def _part(whole: Answer, row: int) -> Answer:
+    return Answer(whole.predictions.take(slice(row, row + 1)), [*whole.warnings], whole.dated, whole.timezone)
 
 
 def _idle_settings(log: Log, settings: Settings) -> list[str]:

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from pytest import approx
@@ -203,3 +204,15 @@ def test_quoted_numbers_in_a_first_request_are_pointed_out(service, name):
 def test_a_mistyped_file_option_is_shown_the_right_ones(service, name):
     reply = service.http.post(f"/observations?ensemble={name}&taget=a", content="a,y\n1,2\n", headers=CSV)
     assert "target" in problem(reply, 422)
+
+
+def test_questions_that_arrive_together_get_their_own_answers_warnings_and_errors(service, name):
+    service.observe(name, [{"x": {"a": a, "b": a % 3}, "y": 2.5 * a} for a in range(40)])
+    odd = [{"a": "high", "b": 1}, {"a": None, "b": 1}, {"a": 1, "c": 2}]
+    asked = [odd[at // 40 % 3] if at % 40 == 39 else {"a": at % 40, "b": 1} for at in range(240)]
+
+    def ask(x):
+        return service.http.post("/predict", json={"ensemble": name, "x": x}).json()
+
+    with ThreadPoolExecutor(16) as pool:
+        assert list(pool.map(ask, asked)) == [ask(x) for x in asked]
