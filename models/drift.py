@@ -4,16 +4,22 @@ from river.drift import ADWIN
 
 from driftline.models.arrays import Array
 
+SHOCK, BURST = 0.75, 5  # the surprise of an error six times the usual, and how many make a burst
 QUIET_ROWS = 256  # one change is reported once, though the window shrinks in several steps
 
 
 class DriftWatch:
     """River's ADWIN over the surprise of each pair of rows. A fall in error is not drift.
 
+    With `bursts`, it also reports a block with far more shocks than usual: members that learn row by row can
+    mend a broken concept before the mean error has risen enough.
+
     Reference: Bifet and Gavaldà (2007), Learning from time-changing data with adaptive windowing.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, bursts: bool) -> None:
+        self._shock_rate = 0.0
+        self._bursts = bursts
         self._detector = ADWIN(delta=0.002, clock=16)
         self._waiting: list[float] = []
         self._quiet_until = QUIET_ROWS
@@ -29,6 +35,10 @@ class DriftWatch:
             if (mean := (first + second) / 2) == mean:
                 detector.update(mean)
                 rose |= detector.drift_detected and detector.estimation > before
+        if self._bursts and self._waiting:
+            shocks = sum(surprise > SHOCK for surprise in self._waiting)
+            rose |= shocks >= BURST + 8 * self._shock_rate * len(self._waiting)
+            self._shock_rate += 0.05 * (shocks / len(self._waiting) - self._shock_rate)
         self._waiting = []
         if not rose or row < self._quiet_until:
             return False

@@ -58,7 +58,7 @@ class LiveEnsemble:
         self.learner = LEARNERS[settings.task](self.settings)
         self.membership = Membership(self.learner, Setup(settings.task, settings.seed))
         self.scoreboard = Scoreboard(settings.task)
-        self._drift = DriftWatch()
+        self._drift = DriftWatch(bursts=settings.task == "regression")
         self.membership.set_policies(self.settings.policies or [])
         for spec in self.settings.members or []:
             self.membership.declare(spec)

@@ -45,7 +45,8 @@ class Coach:
         data = numbers, self._copies[key], history.facts["change" if recent else "y"][slots], weight
         accumulated = seat.owner is None and seat.span is None and not (held_out and span != Span())
         job = self._training(model, pipeline.rare.add_to(*data) if accumulated else data, held_out)
-        if model.rehearses and not held_out and seat in pipeline.panel.seats and history.rows > BLOCK:
+        settled = history.rows > BLOCK and pipeline.layout.in_order
+        if model.rehearses and settled and not held_out and seat in pipeline.panel.seats:
             return replace(job, successor=True)
         return job
 

@@ -7,6 +7,7 @@ import socket
 import stat
 import subprocess
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
@@ -128,7 +129,10 @@ def test_a_large_body_is_turned_away_while_others_fill_the_memory(guarded, name)
     with socket.create_connection(("127.0.0.1", guarded.port)) as slow:
         slow.sendall(f"{head}Content-Length: {BODY_BYTES}\r\n\r\n".encode() + b" " * (BODY_BYTES - 1))
         # Each of these takes a turn of the service's event loop, in which it also reads the slow body.
-        assert {predict(1).status_code for _ in range(20)} == {404}
+        # The pauses let TCP reopen its window, which it may do only on a timer.
+        for _ in range(20):
+            assert predict(1).status_code == 404
+            time.sleep(0.1)
         refused = predict(BODY_BYTES // 2)
         assert "large requests" in problem(refused, 503) and refused.headers["Retry-After"] == "1"
         slow.sendall(b" ")

@@ -36,6 +36,14 @@ def test_a_reversed_concept_is_reported_and_followed(ts):
     assert 3000 < events(live, "drift")[0]["row"] <= 3200
 
 
+@pytest.mark.parametrize("members", [None, [{"kind": "linear"}]])
+def test_a_reversed_slope_is_reported_though_it_is_mended_at_once(members):
+    rows, live = line(1300), ensemble(members=members)
+    rows.y[1000:] = 80 - rows.y[1000:]
+    assert error(live, rows)[1200:].mean() < 0.5
+    assert 1000 < events(live, "drift")[0]["row"] <= 1088
+
+
 def test_the_last_label_counts_one_step_ahead_and_not_a_hundred():
     rows, live, jolted = demand(2001), ensemble(), ensemble()
     for twin, factor in ((live, 1), (jolted, 1.5)):

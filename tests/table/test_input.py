@@ -67,7 +67,7 @@ def test_rows_sorted_by_class_are_no_trend(size):
     rows.x["b"] = labels // 2 + rng.normal(0, 0.2, 4 * size)
     live = ensemble("classification")
     live.learn(rows)
-    assert np.mean(ask(live, rows).point != labels) < 0.07
+    assert np.mean(ask(live, rows).point != labels) < 0.04
 
 
 def test_each_series_has_its_own_recent_labels():
