@@ -128,11 +128,12 @@ def test_a_large_body_is_turned_away_while_others_fill_the_memory(guarded, name)
     head = f"POST /predict HTTP/1.1\r\nHost: a\r\nAuthorization: Bearer {KEYS['api']}\r\n"
     with socket.create_connection(("127.0.0.1", guarded.port)) as slow:
         slow.sendall(f"{head}Content-Length: {BODY_BYTES}\r\n\r\n".encode() + b" " * (BODY_BYTES - 1))
-        # Each of these takes a turn of the service's event loop, in which it also reads the slow body.
-        # The pauses let TCP reopen its window, which it may do only on a timer.
+        # A request that held memory while the slow body's end arrived would have that body turned away.
+        # These hold none, and each gives the service's event loop a turn in which to read it.
         for _ in range(20):
-            assert predict(1).status_code == 404
-            time.sleep(0.1)
+            guarded.get("/health")
+            time.sleep(0.05)
+        assert predict(1).status_code == 404
         refused = predict(BODY_BYTES // 2)
         assert "large requests" in problem(refused, 503) and refused.headers["Retry-After"] == "1"
         slow.sendall(b" ")
