@@ -110,7 +110,8 @@ class Registry:
             )
         if not kind.installed():
             raise InvalidInput(
-                f'The {self.noun} kind {name!r} is not installed: run pip install "driftline[{kind.extra}]".'
+                f"The {self.noun} kind {name!r} is not installed: "
+                f'run pip install ".[{kind.extra}]" in a clone of driftline.'
             )
         return kind
 

@@ -37,7 +37,7 @@ class _Booster(BatchMember):
 
 
 class XGBoost(_Booster):
-    """Gradient-boosted trees by XGBoost. Needs `pip install "driftline[xgboost]"`."""
+    """Gradient-boosted trees by XGBoost. Needs the `xgboost` extra."""
 
     kind = "xgboost"
     extra = "xgboost"
@@ -73,7 +73,7 @@ class XGBoost(_Booster):
 
 
 class LightGBM(_Booster):
-    """Gradient-boosted trees by LightGBM. Needs `pip install "driftline[lightgbm]"`."""
+    """Gradient-boosted trees by LightGBM. Needs the `lightgbm` extra."""
 
     kind = "lightgbm"
     extra = "lightgbm"
