@@ -208,5 +208,5 @@ def test_nesting_through_aggregators_is_limited_too():
 def test_an_extra_that_is_absent_serves_no_task_and_says_how_to_get_it(monkeypatch):
     monkeypatch.setattr(XGBoost, "extra", "absent")
     assert [one["tasks"] for one in MEMBERS.describe() if one["kind"] == "xgboost"] == [[]]
-    with pytest.raises(InvalidInput, match=r'pip install "driftline\[absent\]"'):
+    with pytest.raises(InvalidInput, match=r'pip install "\.\[absent\]"'):
         untrained("xgboost", CLASSES)
