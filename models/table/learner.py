@@ -203,7 +203,8 @@ class TableLearner:
     def _run_length(self, batch: Batch) -> int:
         """A row that is news goes alone."""
         news = np.flatnonzero(self._pipeline.features.is_news(batch))
-        return min(self._pipeline.room(), max(int(news[0]), 1) if len(news) else len(batch))
+        room = min(self._pipeline.room(), self._pipeline.target.room(batch.y))
+        return min(room, max(int(news[0]), 1)) if len(news) else room
 
     def _learn(self, batch: Batch) -> tuple[Said, Array | None, Array]:
         pipeline = self._pipeline

@@ -99,6 +99,7 @@ class Pipeline:
             was_far = was_served & ~votes.near
             asked.stale_context[was_far] = votes.context[was_far]
         said = self._said(asked, self.jury.learn(votes) if panel.seats else None)
+        target.lift_floor()
         if then:
             said.result[was_served], said.point[was_served] = then.result[was_served], then.point[was_served]
         wrong = panel.score(

@@ -45,6 +45,16 @@ class Target:
         """Under the default recipe, labels that were never negative get no negative answer or bound."""
         return np.maximum(y, 0) if self._may_root and self._never_negative else y
 
+    def room(self, y: Array) -> int:
+        """How many of these labels can be learned in one run: the first negative one ends it."""
+        if self._never_negative and len(negative := np.flatnonzero(y < 0)):
+            return int(negative[0]) + 1
+        return len(y)
+
+    def lift_floor(self) -> None:
+        """Once a run has been answered: if it had a negative label, later answers may be negative."""
+        self._never_negative &= not self._negatives
+
     def learn(self, y: Array) -> Array:
         if self._classes:
             return y.copy()

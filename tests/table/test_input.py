@@ -101,3 +101,13 @@ def test_memory_levels_off():
         live.learn(cut(rows, start, stop))
         sizes.append(len(pickle.dumps(live.learner)))
     assert sizes[1] < 1.05 * sizes[0]
+
+
+def test_the_floor_at_zero_lifts_with_the_first_negative_label():
+    rows = Rows(330, {}, 300.5 - np.arange(330.0), np.arange(330.0))
+    said = ensemble().learn(rows).predictions.point
+    assert said[301] == 0, "no label had been negative"
+    assert said[303:].max() < 0
+    in_two = ensemble()
+    in_two.learn(cut(rows, 0, 305))
+    assert in_two.learn(cut(rows, 305)).predictions.point.tolist() == said[305:].tolist()
