@@ -9,6 +9,7 @@ from pandas.tseries.frequencies import to_offset
 
 from driftline.models.arrays import Array
 from driftline.models.calendar import DAY, local_times
+from driftline.models.errors import InvalidInput
 
 WEEK = 7 * DAY
 MONTH = 365.25 * DAY / 12
@@ -181,7 +182,20 @@ def parse_grid(frequency: str, dated: bool, zone: str | None, totals: bool) -> G
         grid = _of_offset(to_offset(frequency), zone, totals)
     if not 1e-6 <= grid.seconds <= 1200 * MONTH:
         raise ValueError("the step is out of range")
-    return grid if dated or not grid.dated else Grid(1.0, False)
+    return grid
+
+
+def check_frequency(frequency: str | None, dated: bool) -> None:
+    """Refuse a `frequency` setting that is not in the unit of the rows' times."""
+    if frequency is not None and parse_grid(frequency, False, None, False).dated != dated:
+        fitting = (
+            'dates, so it must be a step such as "1h"'
+            if dated
+            else 'step counts, so it must be a number such as "1"'
+        )
+        raise InvalidInput(
+            f"The ensemble's frequency {frequency!r} does not fit: the rows' ts are {fitting}."
+        )
 
 
 def _of_offset(offset: pd.DateOffset, zone: str | None, totals: bool) -> Grid:
