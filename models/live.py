@@ -13,13 +13,14 @@ from driftline.models.drift import DriftWatch
 from driftline.models.errors import Conflict, DriftlineError, InvalidInput, LimitExceeded, NotFound
 from driftline.models.fits import Fit
 from driftline.models.forecast.learner import ForecastLearner
+from driftline.models.insight import details_of
 from driftline.models.kinds import Setup, Spec, Task
 from driftline.models.learner import BLOCK, Learner, Outcome
 from driftline.models.membership import Membership, Steps
 from driftline.models.predictions import Predictions, Query
 from driftline.models.recipes import resolve
 from driftline.models.refusal import refusal
-from driftline.models.registry import AGGREGATORS, MEMBERS, POLICIES
+from driftline.models.registry import AGGREGATORS, MEMBERS, policies_of
 from driftline.models.rows import Rows
 from driftline.models.scoreboard import Scoreboard
 from driftline.models.settings import CHANGEABLE, Limits, Settings
@@ -119,11 +120,11 @@ class LiveEnsemble:
                         f"Member {roster[id].id} is the last one that can answer: add another first."
                     )
             case changes.Configure(values):
-                check_size(self._configured(values), sum(seat.owner is None for seat in roster), limits)
-                for policy in values.get("policies") or []:
-                    for name, value in Spec.model_validate(policy).params.items():
-                        if name in ("chunk_size", "every", "last"):
-                            self.membership.check_length(value)
+                settings = self._configured(values)
+                check_size(settings, sum(seat.owner is None for seat in roster), limits)
+                for policy in policies_of(settings) if "policies" in values else []:
+                    for length in policy.lengths:
+                        self.membership.check_length(length)
             case changes.RemoveSeries(name):
                 if not self.learner.has_series(name):
                     raise NotFound(f"There is no series {name[:80]!r}.")
@@ -177,7 +178,7 @@ class LiveEnsemble:
                 "error": standing.get(seat.id, (0.0, None))[1],
                 "trained_rows": seat.trained_rows,
                 "failure": seat.failure,
-                "details": seat.model.details() if seat.status == "active" else {},
+                "details": details_of(seat),
             }
             for seat in self.membership.roster
         ]
@@ -271,8 +272,7 @@ def check_settings(settings: Settings, limits: Limits | None = None, *, starting
 
 def check_size(settings: Settings, declared: int, limits: Limits | None) -> int:
     """The most members that an ensemble can come to have, if that is within the limit."""
-    setup = Setup(settings.task, settings.seed)
-    size = declared + sum(POLICIES.build(spec, setup).max_members for spec in settings.policies or [])
+    size = declared + sum(policy.max_members for policy in policies_of(settings))
     if limits and size > limits.members:
         raise LimitExceeded(f"The ensemble would have {size} members; the limit is {limits.members}.")
     return size

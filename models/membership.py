@@ -11,7 +11,7 @@ from driftline.models.policies.base import NEVER, Policy
 from driftline.models.policies.retrain import GROWTH
 from driftline.models.registry import MEMBERS, POLICIES
 from driftline.models.roster import Roster, Seat
-from driftline.models.spans import Span
+from driftline.models.spans import Span, check_duration
 
 # What a step of learning yields: a fit to wait for, or None where others may take a turn.
 Steps = Generator[Fit | None, None, None]
@@ -56,19 +56,10 @@ class Membership:
         job = self.learner.job(seat, self._build(seat.id, seat.spec), span, held_out=True)
         return job and self.start(seat, job, None)
 
-    def check_length(self, length: object) -> None:
-        """Refuse a duration that is not in the unit of the rows so far."""
-        if not isinstance(length, str) or not self.rows:
-            return
-        if self.time is None:
-            raise InvalidInput(f"The duration {length!r} needs rows with ts. Give a number of rows.")
-        if self.dated == length.endswith("steps"):
-            unit = (
-                'dates, so give a time such as "7d"'
-                if self.dated
-                else 'step counts, so give "500 steps" or the like'
-            )
-            raise InvalidInput(f"The duration {length!r} does not fit: the rows' ts are {unit}.")
+    def check_length(self, length: int | str | None) -> None:
+        """Before the first row any length fits, and admission holds rows to it."""
+        if self.rows:
+            check_duration(length, timed=self.time is not None, dated=self.dated)
 
     def check_span(self, span: Span) -> None:
         self.check_length(span.last)

@@ -8,6 +8,7 @@ from driftline.models.forecast.members.lagged import Lagged
 from driftline.models.foreign.open_registry import OpenRegistry
 from driftline.models.kinds import Setup, Spec
 from driftline.models.members.base import Member
+from driftline.models.settings import Settings
 
 
 class _Members(OpenRegistry):
@@ -19,3 +20,7 @@ class _Members(OpenRegistry):
 MEMBERS = _Members("member", members.KINDS + classic.KINDS + forecast.MEMBERS)
 AGGREGATORS = OpenRegistry("aggregator", aggregators.KINDS + forecast.AGGREGATORS, MEMBERS)
 POLICIES = OpenRegistry("policy", policies.KINDS, MEMBERS)
+
+
+def policies_of(settings: Settings) -> list[policies.Policy]:
+    return [POLICIES.build(spec, Setup(settings.task, settings.seed)) for spec in settings.policies or []]

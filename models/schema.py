@@ -14,6 +14,7 @@ from driftline.models.kinds import Task
 from driftline.models.records import check_shape
 from driftline.models.rows import Column, Label, Rows, label_name
 from driftline.models.settings import Limits, Settings
+from driftline.models.spans import check_duration
 from driftline.models.times import Clock, read_times
 
 FeatureType = Literal["number", "category"]
@@ -69,9 +70,22 @@ class Schema(msgspec.Struct, frozen=True, omit_defaults=True):
             check_series(admitted, 0, lambda _: False, limits)
         if self.task == "forecast" and settings.on_repeat is None:
             _check_repeats(admitted)
-        if not added and classes is self.classes and clock == self.clock:
-            return self, admitted
-        return Schema(self.task, dict(sorted((self.features | added).items())), classes, clock), admitted
+        after = self
+        if added or classes is not self.classes or clock != self.clock:
+            after = Schema(self.task, dict(sorted((self.features | added).items())), classes, clock)
+        passed_before = after is self and (self.features or clock)
+        labels_only = not (clock or x) and (admitted.id is not None or not rows.size)
+        if not (passed_before or labels_only):
+            after.check_durations(settings)
+        return after, admitted
+
+    def check_durations(self, settings: Settings) -> None:
+        """Refuse a policy or a `label_delay` that goes by time, if the rows' `ts` cannot measure it."""
+        from driftline.models.registry import policies_of  # the client needs a schema, but no models
+
+        lengths = [length for policy in policies_of(settings) for length in policy.lengths]
+        for length in [*lengths, settings.label_delay]:
+            check_duration(length, timed=self.clock is not None, dated=self.dated)
 
     def unknown(self, rows: Rows) -> list[str]:
         """The features of these rows that have a value and were never learned from."""

@@ -1,6 +1,7 @@
 """Test-then-train error of an ensemble and of the last-value baseline."""
 
 import copy
+import sys
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from driftline.models.rows import Label, Rows, id_keys, label_key, label_name
 ROLLING = 1024  # rows behind a rolling figure
 AMENDABLE = 32_768  # rows whose scores a correction can still change
 MARKS = 256  # points on the timeline; when it is full, neighbours are merged
+SHRINK = 2.0**-96  # sums of errors are kept this much smaller, so that no finite label overflows them
 ROW = np.dtype(
     [(name, "f8") for name in ("ts", "truth", "point", "baseline", "weight")]
     + [("key", "u8"), ("anomaly", "?")]
@@ -34,6 +36,7 @@ class Scoreboard:
         self._count = 0
         self._totalled = 0
         self._totals = np.zeros(6)
+        self._unmarked = np.zeros(6)  # kept apart: one wild label would drown differences of totals
         self._marks: list[dict[str, Any]] = []
         self._stride = BLOCK
 
@@ -118,20 +121,22 @@ class Scoreboard:
 
     def mark(self, ts: float | None, weights: dict[str, float]) -> None:
         """Add a point to the timeline, with the weight of each role."""
-        totals = self._totals + self._sums(self._latest(self._count - self._totalled))
-        self._marks.append({"row": self._count, "ts": ts, "totals": totals, "weights": weights})
+        self._total()
+        self._marks.append({"row": self._count, "ts": ts, "sums": self._unmarked, "weights": weights})
+        self._unmarked = np.zeros(6)
         if len(self._marks) == MARKS:
-            self._marks, self._stride = self._marks[1::2], 2 * self._stride
+            pairs = zip(self._marks[::2], self._marks[1::2], strict=True)
+            self._marks = [later | {"sums": earlier["sums"] + later["sums"]} for earlier, later in pairs]
+            self._stride *= 2
 
     def timeline(self) -> list[dict[str, Any]]:
         """The whole stream in even steps, each with the error since the step before."""
-        points, before = [], np.zeros_like(self._totals)
+        points = []
         for mark in self._marks:
-            error, baseline, _ = _means(mark["totals"] - before)
-            anomalies, before = round(mark["totals"][5] - before[5]), mark["totals"]
+            error, baseline, _ = _means(mark["sums"])
             points.append(
                 {"row": mark["row"], "ts": mark["ts"], "error": error, "baseline": baseline}
-                | {"anomalies": anomalies, "weights": mark["weights"]}
+                | {"anomalies": round(mark["sums"][5]), "weights": mark["weights"]}
             )
         return points
 
@@ -144,7 +149,9 @@ class Scoreboard:
             self._totalled = self._count
 
     def _tally(self, slots: Array, sign: int) -> None:
-        self._totals += sign * self._sums(slots)
+        sums = sign * self._sums(slots)
+        self._totals += sums
+        self._unmarked += sums
         if self._classes is not None:
             self._classes.add(self._rows[slots], self._probabilities[slots], sign)
 
@@ -158,22 +165,24 @@ def _sum_up(rows: Array, slots: Array, classes: bool) -> Array:
     sums = np.zeros(6)
     for slot in slots:
         row = rows[slot]
-        own, base = row["point"] - row["truth"], row["baseline"] - row["truth"]
+        truth = row["truth"] * SHRINK
+        own, base = row["point"] * SHRINK - truth, row["baseline"] * SHRINK - truth
         if not np.isnan(own):
             sums[0] += row["weight"]
-            sums[1] += row["weight"] * (own != 0 if classes else abs(own))
+            sums[1] += row["weight"] * ((own != 0) * SHRINK if classes else abs(own))
             sums[2] += row["weight"] * own
         if not np.isnan(base):
             sums[3] += row["weight"]
-            sums[4] += row["weight"] * (base != 0 if classes else abs(base))
+            sums[4] += row["weight"] * ((base != 0) * SHRINK if classes else abs(base))
         sums[5] += row["anomaly"]
     return sums
 
 
 def _means(sums: Array) -> tuple[float | None, float | None, float | None]:
     scored, error, bias, baseline_scored, baseline, _ = sums.tolist()
-    return (
-        error / scored if scored > 0 else None,
-        baseline / baseline_scored if baseline_scored > 0 else None,
-        bias / scored if scored > 0 else None,
-    )
+    return _mean(error, scored), _mean(baseline, baseline_scored), _mean(bias, scored)
+
+
+def _mean(total: float, weight: float) -> float | None:
+    largest = sys.float_info.max  # two finite numbers can lie further apart than this
+    return max(min(total / weight / SHRINK, largest), -largest) if weight > 0 else None

@@ -6,6 +6,8 @@ from typing import Annotated
 import msgspec
 from pydantic import Field
 
+from driftline.models.errors import InvalidInput
+
 SECONDS = {"ms": 1e-3, "s": 1, "min": 60, "h": 3600, "d": 86_400, "w": 604_800, "steps": 1}
 DURATION = rf"^([1-9][0-9]{{0,8}}) ?({'|'.join(SECONDS)})$"
 
@@ -22,6 +24,21 @@ def seconds(duration: str) -> float:
     match = re.match(DURATION, duration)
     assert match, "pydantic has checked the pattern"
     return float(match[1]) * SECONDS[match[2]]
+
+
+def check_duration(length: int | str | None, *, timed: bool, dated: bool) -> None:
+    """Refuse a duration that is not in the unit of the rows' `ts`. A number of rows always fits."""
+    if not isinstance(length, str):
+        return
+    if not timed:
+        raise InvalidInput(
+            f"The duration {length!r} needs rows with ts. Send ts, or give a number of rows instead."
+        )
+    if dated == length.endswith("steps"):
+        unit = (
+            'dates, so give a time such as "7d"' if dated else 'step counts, so give "500 steps" or the like'
+        )
+        raise InvalidInput(f"The duration {length!r} does not fit: the rows' ts are {unit}.")
 
 
 class Span(msgspec.Struct, frozen=True, omit_defaults=True):

@@ -19,21 +19,32 @@ class RiverMember(Member):
     takes_weights = False  # whether the model's `learn_one` heeds `w`
 
     def fit(self, table: Table) -> None:
+        self.fit_answering(table, np.zeros(len(table), bool))
+
+    def fit_answering(self, table: Table, asked: Array) -> Array:
+        """Implements `table.training.OnePass`."""
         self._model = self._make()
         self._random = random.Random(self.setup.seed)
         self._weight_total, self._rows = 0.0, 0
-        for row in self._labelled(table):
-            self._learn_one(*row)
+        return self._go_through(table, asked)
 
     def predict(self, table: Table) -> Array:
         labels = self._labels(table)
         return np.array([self._answer(x, labels) for x in self._features(table)]).reshape(-1, table.outputs)
 
     def learn(self, table: Table) -> Array:
-        labels, answers = self._labels(table), np.empty((len(table), table.outputs))
-        for at, (x, y, weight) in enumerate(self._labelled(table)):
-            answers[at] = self._answer(x, labels)
-            self._learn_one(x, y, weight)
+        return self._go_through(table, np.ones(len(table), bool))
+
+    def _go_through(self, table: Table, asked: Array) -> Array:
+        labels, answers = self._labels(table), np.full((len(table), table.outputs), np.nan)
+        y = table.y.tolist()
+        if self.setup.task == "classification":
+            y = [labels[int(code)] for code in y]
+        rows = zip(self._features(table), y, table.weight.tolist(), strict=True)
+        for at, (x, label, weight) in enumerate(rows):
+            if asked[at]:
+                answers[at] = self._answer(x, labels)
+            self._learn_one(x, label, weight)
         return answers
 
     def _make(self) -> Any:
@@ -48,13 +59,6 @@ class RiverMember(Member):
 
     def _probabilities(self, x: dict[Any, Any]) -> dict[Any, float]:
         return self._model.predict_proba_one(x)
-
-    def _labelled(self, table: Table) -> list[tuple[dict[Any, Any], Any, float]]:
-        y = table.y.tolist()
-        if self.setup.task == "classification":
-            labels = self._labels(table)
-            y = [labels[int(code)] for code in y]
-        return list(zip(self._features(table), y, table.weight.tolist(), strict=True))
 
     def _answer(self, x: dict[Any, Any], labels: list[Any]) -> list[float]:
         if self.setup.task != "classification":

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from pydantic import Field
 
-from driftline.models.arrays import grown
+from driftline.models.arrays import Array, grown
 from driftline.models.classic.river_member import RiverMember
 from driftline.models.members.base import MemberParams, Table
 from driftline.models.members.scaling import centre_and_spread
@@ -51,14 +51,20 @@ class PatchesParams(StreamingForestParams):
 class _Streaming(RiverMember):
     params: StreamingParams
 
-    def fit(self, table: Table) -> None:
-        table = table.take(slice(-self.params.max_rows, None))
+    def fit_answering(self, table: Table, asked: Array) -> Array:
+        older, latest = slice(-self.params.max_rows), slice(-self.params.max_rows, None)
+        answers, unlearned = np.full((len(table), table.outputs), np.nan), np.flatnonzero(asked[older])
+        answers[latest] = self._fit_latest(table.take(latest), asked[latest])
+        answers[unlearned] = self.predict(table.take(unlearned))
+        return answers
+
+    def _fit_latest(self, table: Table, asked: Array) -> Array:
         self.refits = len(table) < min(SETTLED_ROWS, self.params.max_rows)
         self._centres, self._spreads = np.zeros((2, table.x.shape[1]))
         for column in table.columns[~table.categorical[table.columns]]:
             self._centres[column], self._spreads[column] = centre_and_spread(table.x[:, column].copy())
         self._columns = table.columns
-        super().fit(table)
+        return super().fit_answering(table, asked)
 
     def _features(self, table: Table) -> list[dict[Any, Any]]:
         used, width = np.union1d(self._columns, table.columns), table.x.shape[1]

@@ -54,6 +54,10 @@ class AddPerChunk(Policy):
         self._since = -NEVER  # the row at which the latest drift is taken to have begun
 
     @property
+    def lengths(self) -> list[int | str | None]:
+        return [self.params.chunk_size, self.params.last]
+
+    @property
     def max_members(self) -> int:
         return self.params.max_members
 

@@ -18,6 +18,11 @@ class Policy(Kind):
     name = ""  # unique in its ensemble; marks the members that it owns
 
     @property
+    def lengths(self) -> list[int | str | None]:
+        """Those of its params that may be durations, which the rows' `ts` must fit."""
+        return []
+
+    @property
     def max_members(self) -> int:
         """The most members of its own that it ever keeps."""
         return 0

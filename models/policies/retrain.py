@@ -51,6 +51,10 @@ class Retrain(Policy):
         self._patience = 1
 
     @property
+    def lengths(self) -> list[int | str | None]:
+        return [self.params.every, self.params.last]
+
+    @property
     def max_members(self) -> int:
         return self.params.max_members if self.params.add else 0
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from driftline.models.arrays import NOTHING, Array
 from driftline.models.errors import InvalidInput
+from driftline.models.insight import shares_of
 from driftline.models.learner import BLOCK, Fitted, Job, Outcome
 from driftline.models.predictions import Predictions, Query, Vote
 from driftline.models.roster import Seat
@@ -159,12 +160,10 @@ class TableLearner:
         pipeline = self._pipeline
         totals: dict[str, float] = {}
         for other, weight in zip(pipeline.panel.seats, pipeline.jury.latest_weights().tolist(), strict=True):
-            gains = other.model.importances() if seat in (None, other) else None
-            if gains is not None and gains.sum() > 0:
-                shares = (gains / gains.sum() * (weight + 1e-6)).tolist()
-                for column, share in zip(pipeline.panel.fitted[other.id][0].tolist(), shares, strict=True):
+            if seat in (None, other):
+                for column, share in shares_of(other, pipeline.panel.fitted[other.id][0]).items():
                     name = pipeline.layout.names[column]
-                    totals[name] = totals.get(name, 0.0) + share
+                    totals[name] = totals.get(name, 0.0) + share * (weight + 1e-6)
         whole = sum(totals.values())
         return {name: totals[name] / whole for name in sorted(totals, key=totals.__getitem__, reverse=True)}
 

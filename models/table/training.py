@@ -2,6 +2,7 @@
 
 import copy
 from dataclasses import dataclass, replace
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 
@@ -11,6 +12,14 @@ from driftline.models.members.base import Member, Table
 
 FOLDS = 4
 FORWARD_ROWS = 2000  # with this many rows before the trial ones, a single fit on them is a fair test
+
+
+@runtime_checkable
+class OnePass(Protocol):
+    """A member whose fit goes row by row, so that it can answer each before it learns it."""
+
+    def fit_answering(self, table: Table, asked: Array) -> Array:
+        """`fit`. Returns (rows, outputs) what it said first, for the rows in the mask `asked`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,8 +55,13 @@ class Training:
         if not self.table.weight.all():
             rows = np.flatnonzero(self.table.weight)
             return replace(self, table=self.table.take(rows), numbers=self.numbers[rows])()
-        model = self._fit(self.table)
-        answers = None if self.trial is None else self._try(model)
+        answers: Array | None
+        # Where rows are sorted by class, each would give the next one away.
+        if self.trial is not None and self.table.in_order and isinstance(self.model, OnePass):
+            model, answers = self._fit_and_try()
+        else:
+            model = self._fit(self.table)
+            answers = None if self.trial is None else self._try(model)
         return Fitted(
             model,
             len(self.table),
@@ -61,12 +75,24 @@ class Training:
             ),
         )
 
+    def _untrained(self) -> Member:
+        """A copy, since a snapshot may be reading the job's own."""
+        return copy.deepcopy(self.model, {id(self.model.params): self.model.params})
+
     def _fit(self, table: Table) -> Member:
-        model = copy.deepcopy(
-            self.model, {id(self.model.params): self.model.params}
-        )  # a snapshot may be reading
+        model = self._untrained()
         (model.prepare if self.successor else model.fit)(table)
         return model
+
+    def _fit_and_try(self) -> tuple[Member, Array]:
+        model, trial, numbers = self._untrained(), self.trial, self.trial_numbers
+        assert isinstance(model, OnePass) and trial is not None and numbers is not None
+        _, seen, places = np.intersect1d(numbers, self.numbers, return_indices=True)
+        answers = np.empty((len(trial), trial.outputs))
+        answers[seen] = model.fit_answering(self.table, np.isin(np.arange(len(self.table)), places))[places]
+        unseen = ~np.isin(numbers, self.numbers)
+        answers[unseen] = model.predict(trial.take(unseen))
+        return model, answers
 
     def _try(self, fitted: Member) -> Array:
         trial, numbers = self.trial, self.trial_numbers
