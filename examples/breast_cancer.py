@@ -7,7 +7,7 @@ from driftline.models import Ensemble
 
 X, y = load_breast_cancer(return_X_y=True)
 # Trees that all try every feature would grow alike, and a vote among them would gain nothing.
-tree = {"kind": "tree", "params": {"max_features": 0.2}}
+tree = {"kind": "tree", "params": {"feature_share": 0.2}}
 mixed = ["tree", "knn", "linear", "mlp", "random"]
 
 ensembles = {
@@ -22,5 +22,5 @@ ensembles = {
 for name, ensemble in ensembles.items():
     print(f"{name}: {cross_val_score(ensemble, X, y, cv=5).mean():.3f}")
 
-weights = {member["kind"]: member["weight"] for member in ensemble.fit(X, y).describe()}
+weights = {member["kind"]: member["weight"] for member in ensemble.fit(X, y).members()}
 print(f"weight of random in the stack: {weights['random']:.3f}")

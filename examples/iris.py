@@ -10,7 +10,7 @@ X, y = load_iris(return_X_y=True)
 X = X[:, 1:3]  # sepal width and petal length: with all four, every method is nearly perfect
 
 members = [{"kind": "knn", "params": {"k": 1}}, {"kind": "random_forest"}, {"kind": "naive_bayes"}]
-stacking = {"kind": "stacking", "params": {"members": members, "meta": LogisticRegression()}}
+stacking = {"kind": "stacking", "params": {"members": members, "meta_learner": LogisticRegression()}}
 
 for member in [*members, stacking]:
     ensemble = Ensemble("classification", [member], aggregator="mean")

@@ -19,8 +19,8 @@ for name, (members, aggregator) in methods.items():
     print(f"{name}: {cross_val_score(ensemble, X, y, cv=5).mean():.3f}")
 
 bagging = Ensemble("classification", [], aggregator="mean")
-bagging.add("bagging", member="tree", copies=100)
-[member] = bagging.fit(X, y).describe()
+bagging.add_member("bagging", member="tree", copies=100)
+[member] = bagging.fit(X, y).members()
 print(f"bagging, out of bag: {member['details']['out_of_bag_score']:.3f}")
 feature, share = next(iter(bagging.importances().items()))
 print(f"importance of {feature}: {share:.3f}")

@@ -1,13 +1,9 @@
 """`Ensemble`: the service's live ensemble as a Python object."""
 
 import copy
-import os
-import warnings
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any, Self
 
-import msgspec
 import numpy as np
 from river import base
 
@@ -16,14 +12,15 @@ from driftline.models.errors import Conflict, InvalidInput
 from driftline.models.kinds import Task
 from driftline.models.library import outputs, saved
 from driftline.models.library.inputs import loose_rows, one_row, zone_of
-from driftline.models.library.journal import Entry
+from driftline.models.library.journal import Entry, Journal
 from driftline.models.library.scikit import ScikitEstimator
 from driftline.models.library.session import Session
 from driftline.models.library.specs import checked_length
 from driftline.models.predictions import Predictions
-from driftline.models.schema import Schema
 from driftline.models.settings import Settings
 from driftline.models.times import read_time
+
+PRESET_KEEPS = ("members", "transform")
 
 
 class Ensemble(ScikitEstimator):
@@ -67,11 +64,8 @@ class Ensemble(ScikitEstimator):
         at_once = not self._session.live.settings.policies and self._params["task"] != "forecast"
         history = {"history": min(loose.size, 2_000_000)} if at_once and loose.size > kept else {}
         fresh._restart(self._session.journal.membership(), history | zone_of(X, ts))
-        rows, _ = fresh._session.admit(loose)
-        if not rows.size:
-            raise InvalidInput("No row has a y to learn from.")
-        fresh._session.do(Entry("fit" if at_once else "learn", rows=rows))
-        fresh._raise_failures([member["id"] for member in fresh.describe()])
+        fresh._session.do(Entry("fit" if at_once else "learn", rows=fresh._session.admit_some(loose)))
+        fresh._raise_failures(fresh._ids())
         self._session = fresh._session
         return self
 
@@ -80,8 +74,8 @@ class Ensemble(ScikitEstimator):
     ) -> Array:
         """Go on with these rows, in order. Returns what it said about each just before learning it."""
         X, y, ts = self._dated(X, y, ts)
-        if not (self._session.journal.size or self._session.journal.entries) and (zone := zone_of(X, ts)):
-            self._restart([], zone)
+        if not (self._session.live.rows or self._session.names) and (zone := zone_of(X, ts)):
+            self._restart(self._session.journal.membership(), zone)
         session = self._session
         loose = loose_rows(X, session.names, y=y, weight=sample_weight, ts=ts, series=series)
         rows, counted = session.admit(loose)
@@ -110,89 +104,68 @@ class Ensemble(ScikitEstimator):
         ):
             self._session.do(Entry("learn", rows=rows))
 
-    def add(self, member: Any, /, X: Any = None, y: Any = None, **options: Any) -> str:
-        """Add a member, train it and return its id. Keywords are its params, or as for `train`."""
+    def add_member(self, member: Any, /, X: Any = None, y: Any = None, **options: Any) -> str:
+        """Add a member, train it and return its id. Keywords are its params, or as for `retrain_member`."""
         span = self._span(*(options.pop(key, None) for key in ("last", "start", "stop")))
         if options and isinstance(member, Mapping):
             raise InvalidInput("Give a member's params in its dict or as keywords, not both.")
         member = copy.deepcopy({"kind": member, "params": options} if options else member)
-        id = self._with_own_rows(Entry("add", {"member": member, "span": span}), X, y)
+        id = self._train(Entry("add_member", {"member": member, "span": span}), X, y)
         try:
             self._raise_failures([id])
         except Conflict:
-            self.remove(id)
+            self.remove_member(id)
             raise
         return id
 
-    def train(
-        self,
-        id: str | None = None,
-        X: Any = None,
-        y: Any = None,
-        *,
-        last: Any = None,
-        start: Any = None,
-        stop: Any = None,
+    def retrain_member(
+        self, id: str, X: Any = None, y: Any = None, *, last: Any = None, start: Any = None, stop: Any = None
     ) -> Self:
-        """Train one member afresh, or all: on X and y alone, or else on the kept history.
+        """Train one member afresh: on X and y alone, or else on the kept history.
 
         Of that, `last` picks the latest rows or a duration, and `start` and `stop` a range of `ts`
         or of row numbers.
         """
-        if not isinstance(id, str | None):
-            raise InvalidInput("train takes a member's id first. To train on a table, call fit(X, y).")
-        roster, span = self._session.live.membership.roster, self._span(last, start, stop)
-        ids = [seat.id for seat in roster] if id is None else [roster[id].id]
-        self._with_own_rows(Entry("train", {"ids": ids, "span": span}), X, y)
-        self._raise_failures(ids)
-        return self
+        ids = [self._session.live.membership.roster[str(id)].id]
+        self._train(Entry("retrain", {"ids": ids, "span": self._span(last, start, stop)}), X, y)
+        return self._raise_failures(ids)
 
-    def remove(self, id: str) -> None:
-        self._session.do(Entry("remove", {"id": id}))
+    def retrain(self, *, last: Any = None, start: Any = None, stop: Any = None) -> Self:
+        """`retrain_member` for every member, on the kept history."""
+        ids = self._ids()
+        self._session.do(Entry("retrain", {"ids": ids, "span": self._span(last, start, stop)}))
+        return self._raise_failures(ids)
+
+    def remove_member(self, id: str) -> None:
+        self._session.do(Entry("remove_member", {"id": id}))
 
     def configure(self, **settings: Any) -> Self:
         """Change the `aggregator`, `policies`, `threshold`, `costs` or `point`, and keep what was learned."""
         self._session.do(Entry("configure", {"settings": copy.deepcopy(settings)}))
+        if "policies" in settings and self._params["members"] is None:
+            # Listing policies turns the preset off, and the next `fit` would lose its members.
+            self._params = self._params | {name: self._session.journal.start[name] for name in PRESET_KEEPS}
         self._params = self._params | settings
         return self
 
-    def save(self, path: str | os.PathLike[str]) -> None:
+    def save(self, path: saved.File) -> None:
         """Write a file that this and every later release can `load`."""
-        session = self._session
-        about = {
-            "params": self._params,
-            "names": session.names,
-            "schema": msgspec.to_builtins(session.schema),
-        }
-        saved.write(path, saved.Saved(session.journal, about, session.without_journal()))
+        saved.write(path, self._params, self._session)
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str], *, trust: bool = False) -> "Ensemble":
+    def load(cls, path: saved.File, *, trust: bool = False) -> "Ensemble":
         """Open a saved ensemble by learning its rows again, which runs no code from the file.
 
         With `trust` it unpickles, **which can run any code**. That is quicker, and needed if the
-        ensemble holds your own objects or has learned more rows than the file keeps.
+        ensemble holds your own objects.
         """
-        file = saved.read(path, trust)
-        ensemble = cls(**file.about["params"])
-        if file.state is None:
-            if not file.journal.whole:
-                warnings.warn(
-                    "Another release saved this ensemble, "
-                    f"so it learns again from its latest {file.journal.size:,} rows.",
-                    stacklevel=2,
-                )
-            ensemble._session = Session(file.journal.start, file.about["names"])
-            ensemble._session.schema = msgspec.convert(file.about["schema"], Schema)
-            ensemble._session.replay(file.journal.settle())
-        else:
-            ensemble._session = file.state
-        ensemble._session.journal = file.journal
+        params, session = saved.read(path, trust)
+        ensemble = cls(**params)
+        ensemble._session = session
         return ensemble
 
     def _restart(self, membership: list[Entry], unless_set: Mapping[str, Any] = {}) -> None:
-        self._session = Session(copy.deepcopy({**unless_set, **self._params}))
-        self._session.replay(membership)
+        self._session = Session(Journal(copy.deepcopy({**unless_set, **self._params}), membership))
         if type(self) in (Ensemble, *_BY_TASK.values()):
             self.__class__ = _BY_TASK[self._params["task"]]
 
@@ -206,21 +179,13 @@ class Ensemble(ScikitEstimator):
                 ts = index
         return X, y, ts
 
-    def _with_own_rows(self, entry: Entry, X: Any, y: Any) -> Any:
-        session = self._session
+    def _train(self, entry: Entry, X: Any, y: Any) -> Any:
         if X is None and y is None:
-            return session.do(entry)
-        if entry.arguments["span"]:
-            raise InvalidInput("Give a member its own X and y, or a part of the history, not both.")
-        session.tables()
-        before = session.schema, list(session.names)
-        try:
-            if not (rows := session.admit(loose_rows(X, session.names, y=y))[0]):
-                raise InvalidInput("No row has a y to learn from.")
-            return session.do(replace(entry, rows=rows))
-        except InvalidInput:
-            session.schema, session.names[:] = before
-            raise
+            return self._session.do(entry)
+        return self._session.do_on(entry, loose_rows(X, self._session.names, y=y))
+
+    def _ids(self) -> list[str]:
+        return [seat.id for seat in self._session.live.membership.roster]
 
     def _span(self, last: Any, start: Any, stop: Any) -> dict[str, Any] | None:
         clock, zone = self._session.schema.clock, self._session.live.settings.timezone
@@ -233,10 +198,11 @@ class Ensemble(ScikitEstimator):
             span["last"] = checked_length(last)
         return span or None
 
-    def _raise_failures(self, ids: list[str]) -> None:
+    def _raise_failures(self, ids: list[str]) -> Self:
         for seat in self._session.live.membership.roster:
             if seat.id in ids and seat.failure:
                 raise Conflict(f"The member {seat.id} ({seat.spec.kind}) failed with {seat.failure}")
+        return self
 
     def __repr__(self) -> str:
         kinds = [seat.spec.kind for seat in self._session.live.membership.roster]
@@ -254,4 +220,5 @@ class _Regressor(Ensemble):
     pass
 
 
+_Classifier.__name__ = _Regressor.__name__ = Ensemble.__name__  # in messages, and as a member's kind
 _BY_TASK = {"classification": _Classifier, "regression": _Regressor, "forecast": _Regressor}

@@ -122,6 +122,7 @@ class Registry:
     def _checked(self, spec: Spec, task: Task, depth: int) -> tuple[Any, int]:
         """The params, and the number of models that one fit trains."""
         if spec._make:
+            spec._make(Setup(task, 0))  # raises if it cannot serve the task
             return None, 1
         if depth > MAX_NESTING:
             raise LimitExceeded(f"The nesting of members is deeper than the limit of {MAX_NESTING}.")

@@ -193,10 +193,7 @@ class LiveEnsemble:
 
     def _after(self, outcome: Outcome, rows: Rows, which: slice) -> None:
         members = self.membership
-        times = None if rows.ts is None else np.asarray(rows.ts[which])
-        members.rows += len(outcome.truth)
-        if times is not None and len(known := times[times == times]):
-            members.time, members.dated = float(known[-1]), rows.dated
+        times = members.advance(rows, which)
         self.scoreboard.add(outcome, rows, which)
         self._drift.add(outcome.surprise)
         if outcome.restart:

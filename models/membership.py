@@ -3,6 +3,9 @@
 from collections.abc import Generator
 from contextlib import suppress
 
+import numpy as np
+
+from driftline.models.arrays import Array
 from driftline.models.errors import InvalidInput
 from driftline.models.fits import Fit, Fits, describe
 from driftline.models.kinds import Setup, Spec
@@ -11,6 +14,7 @@ from driftline.models.policies.base import NEVER, Policy
 from driftline.models.policies.retrain import GROWTH
 from driftline.models.registry import MEMBERS, POLICIES
 from driftline.models.roster import Roster, Seat
+from driftline.models.rows import Rows
 from driftline.models.spans import Span, check_duration
 
 # What a step of learning yields: a fit to wait for, or None where others may take a turn.
@@ -44,16 +48,27 @@ class Membership:
     def record(self, kind: str, seat: Seat | None = None, **more: object) -> None:
         self.roster.record(kind, self.rows, self.time, seat, **more)
 
+    def advance(self, rows: Rows, which: slice) -> Array | None:
+        """Move past these rows, and return their times."""
+        times = None if rows.ts is None else np.asarray(rows.ts[which])
+        self.rows += len(range(rows.size)[which])
+        if times is not None and len(known := times[times == times]):
+            self.time, self.dated = float(known[-1]), rows.dated
+        return times
+
+    def untrained(self, id: str, spec: Spec) -> Trainable:
+        return MEMBERS.build(spec, self._setup.child(id))
+
     def declare(self, spec: Spec, span: Span | None = None) -> Seat:
         """Seat an untrained member. A `span` is what it will be trained on, at every fit."""
         id = self.roster.next_id(declared=True)
-        seat = Seat(id, spec, self._build(id, spec), span=span)
+        seat = Seat(id, spec, self.untrained(id, spec), span=span)
         self.roster.add(seat)
         return seat
 
     def train(self, seat: Seat, span: Span) -> Fit | None:
         """Start an admin's fit, from scratch. None if there is no history yet."""
-        job = self.learner.job(seat, self._build(seat.id, seat.spec), span, held_out=True)
+        job = self.learner.job(seat, self.untrained(seat.id, seat.spec), span, held_out=True)
         return job and self.start(seat, job, None)
 
     def check_length(self, length: int | str | None) -> None:
@@ -69,7 +84,7 @@ class Membership:
     def recruit(self, policy: Policy, spec: Spec, span: Span, *, delay: int) -> None:
         """Train a member of the policy's own, to go live `delay` rows from now."""
         id = self.roster.next_id(declared=False)
-        seat = Seat(id, spec, self._build(id, spec), origin=policy.kind, owner=policy.name)
+        seat = Seat(id, spec, self.untrained(id, spec), origin=policy.kind, owner=policy.name)
         if job := self.learner.job(seat, seat.model, span, held_out=False):
             self.roster.add(seat)
             self.start(seat, job, self.rows + delay)
@@ -79,7 +94,7 @@ class Membership:
         fixed = seat.span is not None and seat.span.last is None
         if self.fits.of(seat.id) or (seat.status == "active" and (fixed or not seat.model.refits)):
             return
-        model = self._build(seat.id, seat.spec)
+        model = self.untrained(seat.id, seat.spec)
         if seat.status == "active":
             with suppress(Exception):  # then it starts from nothing
                 model.inherit(seat.model)
@@ -90,7 +105,7 @@ class Membership:
         """Train every member again from nothing, before the next row."""
         for seat in self.roster:
             if job := self.learner.job(
-                seat, self._build(seat.id, seat.spec), seat.span or Span(), held_out=False
+                seat, self.untrained(seat.id, seat.spec), seat.span or Span(), held_out=False
             ):
                 self.start(seat, job, self.rows, quiet=True)
 
@@ -128,9 +143,6 @@ class Membership:
         for policy in self.policies:
             self._evict(policy, standing)
         self.learner.reseat(self.roster.active())
-
-    def _build(self, id: str, spec: Spec) -> Trainable:
-        return MEMBERS.build(spec, self._setup.child(id))
 
     def _install(self, fit: Fit) -> None:
         seat, fitted = self.roster[fit.member], self.fits.take(fit)

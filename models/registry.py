@@ -6,7 +6,7 @@ from driftline.models import aggregators, classic, members, policies
 from driftline.models.forecast import kinds as forecast
 from driftline.models.forecast.members.lagged import Lagged
 from driftline.models.foreign.open_registry import OpenRegistry
-from driftline.models.kinds import Setup, Spec
+from driftline.models.kinds import Registry, Setup, Spec
 from driftline.models.members.base import Member
 from driftline.models.settings import Settings
 
@@ -19,7 +19,7 @@ class _Members(OpenRegistry):
 
 MEMBERS = _Members("member", members.KINDS + classic.KINDS + forecast.MEMBERS)
 AGGREGATORS = OpenRegistry("aggregator", aggregators.KINDS + forecast.AGGREGATORS, MEMBERS)
-POLICIES = OpenRegistry("policy", policies.KINDS, MEMBERS)
+POLICIES = Registry("policy", policies.KINDS, MEMBERS)
 
 
 def policies_of(settings: Settings) -> list[policies.Policy]:

@@ -1,6 +1,7 @@
 """An ensemble's settings, and the limits that an operator puts on all ensembles."""
 
 import re
+from contextlib import suppress
 from functools import cache
 from typing import Annotated, Literal
 from zoneinfo import available_timezones
@@ -95,16 +96,13 @@ class Settings(Params):
     def _known_country(cls, country: str | None) -> str | None:
         from driftline.models.calendar import holidays_of
 
-        try:
-            if country is not None and not re.fullmatch(r"[A-Z]{2,3}(-[\w ]{1,40})?", country):
-                raise NotImplementedError
-            if country is not None:
+        if country is None:
+            return None
+        if re.fullmatch(r"[A-Z]{2,3}(-[\w ]{1,40})?", country):
+            with suppress(NotImplementedError):  # how `holidays` says that it does not know one
                 holidays_of(country, 2000)
-        except NotImplementedError:
-            raise ValueError(
-                "must be an ISO 3166 code whose holidays are known, such as DE or US-CA"
-            ) from None
-        return country
+                return country
+        raise ValueError("must be an ISO 3166 code whose holidays are known, such as DE or US-CA")
 
 
 class Limits(Params):

@@ -42,6 +42,11 @@ class Aggregator(Kind):
     roles: tuple[str, ...] = ()
     any_unit = False  # True if numbers may be shown as members learn them, which can be square roots
 
+    @property
+    def learns(self) -> bool:
+        """Whether it has any use for held-out answers."""
+        return type(self).learn is not Aggregator.learn
+
     def combine(self, votes: Votes) -> Array:
         """Changes nothing."""
         raise NotImplementedError

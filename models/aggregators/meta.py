@@ -19,7 +19,7 @@ log = logging.getLogger("driftline")
 
 
 class MetaParams(WindowParams):
-    learner: Spec = Spec(kind="linear")
+    meta_learner: Spec = Spec(kind="linear")
     """The member that learns from the others' answers."""
     every: int = Field(256, ge=16, le=100_000)
     """After how many new rows it is fitted again, while learning waits; sooner while a member is new."""
@@ -55,7 +55,7 @@ class Meta(Windowed):
         self._say = np.nan_to_num((np.fmin.reduce(errors) / errors) ** 4)
         if len(window.y) >= FEWEST_ROWS:
             self._outputs = window.answers.shape[2]
-            self._learner = parts.build(self.params.learner, self.setup, "learner")
+            self._learner = parts.build(self.params.meta_learner, self.setup, "learner")
             try:
                 self._learner.fit(self._table(window, parts.mean_of_voters(window.answers)))
             except Exception as error:  # rows that it cannot learn must not stop the ensemble

@@ -41,6 +41,10 @@ class Weighted(Aggregator):
         super().__init__(params, setup)
         self._record = np.zeros((0, 2))  # for each role, decayed sums of errors and of row weights
 
+    @property
+    def learns(self) -> bool:
+        return self.params.weights is None
+
     def seat(self, roles: tuple[str, ...]) -> None:
         known = dict(zip(self.roles, self._record, strict=True))
         self._record = np.array([known.get(role, (0, 0)) for role in roles], np.float64).reshape(-1, 2)
@@ -50,7 +54,7 @@ class Weighted(Aggregator):
         return self._blend(votes, self.weights(votes))
 
     def learn(self, votes: Votes) -> Array:
-        if self.params.weights is not None:
+        if not self.learns:
             return self.combine(votes)
         errors, decay = losses(votes, self.setup.task), 0.5 ** (1 / self.params.half_life)
         say = _follow(self._record, errors, votes.weight, decay, self.params.power)

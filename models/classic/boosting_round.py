@@ -70,7 +70,7 @@ class RoundGrower:
         pulls[:, 0], pulls[:, 1] = slope / unit * factor**0.5, mass * factor
         tree = np.array([[0] * nodes, [BINS] * nodes], np.uint32)
         gains = np.zeros(len(columns))
-        features = self._draw(np.arange(len(columns)), params.max_features).astype(np.uint32)
+        features = self._draw(np.arange(len(columns)), params.feature_share).astype(np.uint32)
         least = min(params.min_leaf, len(rows) / 10) * factor * 0.999
         grow_tree(self._bins, rows.astype(np.uint32), pulls, features, least, tree, gains)
         self._gains[columns] += gains * min(unit, 1e100) ** 2

@@ -26,7 +26,7 @@ class BoostingParams(MemberParams):
     """The share of each tree's step that is taken."""
     row_share: float = Field(0.8, ge=0.01, le=1)
     """The share of the rows that each round draws."""
-    max_features: float = Field(0.8, ge=0.01, le=1)
+    feature_share: float = Field(0.8, ge=0.01, le=1)
     """The share of the features that each tree draws."""
     l2: float = Field(1, ge=0.001, le=1e6)
     """Shrinks each leaf as if it also held this many rows that need no correction."""

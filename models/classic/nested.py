@@ -53,7 +53,7 @@ class Nested(Member):
         self._columns = table.columns
         for part in self._parts:
             part.fit(table)
-        if type(self._aggregator).learn is not Aggregator.learn:
+        if self._aggregator.learns:
             said = parts.out_of_fold(self.params.members, self.setup, table, self.params.folds)
             # Shuffled, so that an aggregator that favours recent rows is not misled by a sorted table.
             order = np.random.default_rng(self.setup.seed).permutation(len(table))

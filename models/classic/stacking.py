@@ -19,7 +19,7 @@ class StackingParams(MemberParams):
         [Spec(kind="knn"), Spec(kind="extra_trees"), Spec(kind="linear")], min_length=1, max_length=50
     )
     """The first layer. One of them may be a `stacking` or an `ensemble` in its turn."""
-    meta: Spec = Spec(kind="linear")
+    meta_learner: Spec = Spec(kind="linear")
     """The member that learns from the first layer's answers."""
     folds: int = Field(5, ge=2, le=20)
     """The number of folds that give the out-of-fold answers."""
@@ -61,7 +61,7 @@ class Stacking(Member):
         else:
             self._layer = parts.trained(params.members, setup, table)
             said = parts.out_of_fold(params.members, setup, table, params.folds)
-        self._meta = parts.build(params.meta, setup, "meta")
+        self._meta = parts.build(params.meta_learner, setup, "meta")
         self._meta.fit(self._second_layer(said, table))
 
     def predict(self, table: Table) -> Array:

@@ -18,14 +18,14 @@ class TreeParams(MemberParams):
     """The most splits between the root and a leaf."""
     min_leaf: int | None = Field(None, ge=1, le=10_000)
     """The fewest rows in a leaf. By default 1 for classes, and up to 5 for numbers."""
-    max_features: float = Field(1, gt=0, le=1)
+    feature_share: float = Field(1, gt=0, le=1)
     """The share of the features that is tried at each split."""
 
 
 class RandomForestParams(TreeParams):
     trees: int = Field(100, ge=1, le=2000)
     """The number of trees."""
-    max_features: float | None = Field(None, gt=0, le=1)  # type: ignore[assignment]
+    feature_share: float | None = Field(None, gt=0, le=1)  # type: ignore[assignment]
     """The share of the features tried at each split. By default their square root, or for numbers a third."""
     row_share: float = Field(1, gt=0, le=1)
     """The size of each tree's bootstrap sample, as a share of the rows."""
@@ -72,7 +72,7 @@ class Tree(TreeMember):
     params: TreeParams
 
     def _fit(self, x: Array, y: Array, weight: Array) -> None:
-        tree = self._tree(len(x), 1, max_features=float(self.params.max_features)).fit(x, y, weight)
+        tree = self._tree(len(x), 1, max_features=float(self.params.feature_share)).fit(x, y, weight)
         self._keep([tree], tree.feature_importances_)
 
 
@@ -96,7 +96,7 @@ class RandomForest(TreeMember):
         params = self.params
         forest = (RandomForestClassifier if self.classifies else RandomForestRegressor)(
             params.trees,
-            max_features=params.max_features or ("sqrt" if self.classifies else 1 / 3),
+            max_features=params.feature_share or ("sqrt" if self.classifies else 1 / 3),
             max_samples=max(round(params.row_share * len(x)), 1),
             **self._growth(len(x), params.trees),
         ).fit(x, y, None if (weight == 1).all() else weight)

@@ -8,11 +8,7 @@ from typing import Any
 from driftline.models.foreign.adopt import Maker, is_kind
 from driftline.models.kinds import Kind, Setup
 
-GROUPS = {
-    "member": "driftline.members",
-    "aggregator": "driftline.aggregators",
-    "policy": "driftline.policies",
-}
+GROUPS = {"member": "driftline.members", "aggregator": "driftline.aggregators"}
 
 log = logging.getLogger("driftline")
 

@@ -1,5 +1,6 @@
 """The half of `Ensemble` that answers."""
 
+import copy
 import warnings
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
@@ -12,7 +13,7 @@ from driftline.models.library import outputs
 from driftline.models.library.inputs import loose_rows, one_row
 from driftline.models.library.session import LIMITS, Session
 from driftline.models.predictions import Predictions, Query
-from driftline.models.rows import Label
+from driftline.models.rows import Label, Rows
 from driftline.models.times import read_time
 
 if TYPE_CHECKING:
@@ -26,23 +27,23 @@ class Answering:
 
     def predict(self, X: Any = None, *, ts: Any = None, series: Any = None) -> Array:
         """A label or a number for each row."""
-        said = self._ask(X, ts, series)
+        said = self._answer(self._rows(X, ts, series))
         return outputs.values(said, said.point)
 
     def predict_proba(self, X: Any = None, *, ts: Any = None, series: Any = None) -> Array:
         """(rows, classes), in the order of `classes_`."""
-        return outputs.probabilities(self._ask(X, ts, series), self._classes())
+        return outputs.probabilities(self._answer(self._rows(X, ts, series)), self._classes())
 
     def predict_interval(
         self, X: Any = None, level: float = 80, *, ts: Any = None, series: Any = None
     ) -> Array:
         """(rows, 2) bounds that hold the number in `level` percent of rows."""
         self._session.try_members()
-        return self._ask(X, ts, series, levels=_levels(level)).intervals[level]
+        return self._answer(self._rows(X, ts, series), levels=_levels(float(level))).intervals[level]
 
     def predict_members(self, X: Any = None, *, ts: Any = None, series: Any = None) -> dict[str, Array]:
         """Each member's own answers, by id."""
-        said = self._ask(X, ts, series, explain=True)
+        said = self._answer(self._rows(X, ts, series), explain=True)
         return {vote.id: outputs.values(said, vote.point) for vote in said.votes or []}
 
     def predict_one(self, x: Mapping[Any, Any] | None, *, ts: Any = None, series: Any = None) -> Any:
@@ -72,14 +73,26 @@ class Answering:
         said = session.live.predict(Query(None, int(horizon), names, first, _levels(level)))
         return outputs.forecast_frame(said, session.schema.dated, zone)
 
-    def describe(self) -> list[dict[str, Any]]:
+    def describe(self) -> dict[str, Any]:
+        """Its `rows` and settings, its `features` and `classes`, and what it has `inferred` from them."""
+        live, schema = self._session.live, self._session.schema
+        known = {"clock": schema.clock, "features": schema.features, "classes": live.learner.classes}
+        about = {
+            "rows": live.rows,
+            **live.settings.model_dump(),
+            **known,
+            "inferred": live.learner.inferred(),
+        }
+        return copy.deepcopy(about)
+
+    def members(self) -> list[dict[str, Any]]:
         """Each member's id, kind, status, weight, recent error and details, as the admin API shows them."""
         return self._session.live.members()
 
-    def importances(self, id: str | None = None) -> dict[str, float]:
+    def importances(self, member: str | None = None) -> dict[str, float]:
         """Each feature's share, for one member or the ensemble. Empty if no member can tell."""
         live = self._session.live
-        return live.learner.importances(None if id is None else live.membership.roster[id])
+        return live.learner.importances(None if member is None else live.membership.roster[member])
 
     def metrics(self) -> dict[str, Any]:
         """The test-then-train error over the rows that were learned as a stream."""
@@ -107,12 +120,12 @@ class Answering:
             )
             raise Conflict(f"No member can answer: {'; '.join(causes) or advice}.")
 
-    def _ask(
-        self, X: Any, ts: Any, series: Any, levels: tuple[float, ...] = (), explain: bool = False
-    ) -> Predictions:
+    def _rows(self, X: Any, ts: Any, series: Any) -> Rows:
+        return loose_rows(X, self._session.names, ts=ts, series=series)
+
+    def _answer(self, loose: Rows, levels: tuple[float, ...] = (), explain: bool = False) -> Predictions:
         session = self._session
         self._check_ready()
-        loose = loose_rows(X, session.names, ts=ts, series=series)
         if list(loose.x) != session.names and loose.size:
             absent = [name for name in session.live.learner.relied_on() if name not in loose.x]
             for names, fault in ((session.schema.unknown(loose), "has never seen"), (absent, "did not get")):

@@ -1,122 +1,133 @@
-"""The file that `Ensemble.save` writes: a NumPy `.npz` archive.
+"""The file that `Ensemble.save` writes: a zip archive.
 
-`manifest` is JSON: the format's number, the journal, and the columns that are not arrays. Arrays of
-rows stand beside it. That much is data, and enough to learn the ensemble again. Two parts are pickles:
-`objects`, the estimators that the user handed over, and `state`, a cache for the code that wrote it.
+manifest.json     the format's number, the settings, the schema and the journal's calls
+rows/N.json, .npy the rows of call N: a column is a list, or the number of a row of the array
+objects.pickle    what the user handed over as objects, if anything; the manifest has their places
+state.pickle      a cache, which only the code that wrote it reads
+
+All but the cache is free of driftline's classes, and enough to learn the ensemble again.
 """
 
 import json
 import os
 import pickle
-import sys
 import tempfile
-import zipfile
-import zlib
-from dataclasses import dataclass
+import warnings
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
+from zipfile import BadZipFile, ZipFile
 
+import msgspec
 import numpy as np
 
 from driftline.models.errors import InvalidInput
+from driftline.models.library import objects
 from driftline.models.library.journal import Entry, Journal
+from driftline.models.library.session import Session
 from driftline.models.release import code_version
 from driftline.models.rows import Rows
+from driftline.models.schema import Schema
 
 FORMAT = 1
-OBJECT = "$object"
 ROW_KEYS = ("y", "ts", "series", "weight")
 
-
-@dataclass(frozen=True)
-class Saved:
-    """`state` is None where it must be learned again from the journal. `about` is JSON, or objects."""
-
-    journal: Journal
-    about: dict[str, Any]
-    state: Any
+File = str | os.PathLike[str]
 
 
-def write(path: str | os.PathLike[str], saved: Saved) -> None:
-    arrays: dict[str, Any] = {}
-    objects: list[Any] = []
-
-    def stored(value: Any) -> Any:
-        if isinstance(value, np.generic):
-            return value.item()
-        objects.append(value)
-        return {OBJECT: len(objects) - 1}
-
-    def column(values: Any) -> Any:
-        if not isinstance(values, np.ndarray):
-            return values
-        arrays[name := f"column{len(arrays)}"] = values
-        return name
-
-    def table(rows: Rows) -> dict[str, Any]:
-        x = {name: column(values) for name, values in rows.x.items()}
-        keys = {key: column(getattr(rows, key)) for key in ROW_KEYS}
-        return {"size": rows.size, "dated": rows.dated, "x": x, **keys}
-
-    journal = saved.journal
-    entries = [
-        {
-            "action": entry.action,
-            "arguments": entry.arguments,
-            "rows": table(entry.rows) if entry.rows else None,
-        }
-        for entry in journal.settle()
-    ]
-    manifest = {"format": FORMAT, "code": code_version(), "about": saved.about, "whole": journal.whole}
-    manifest |= {"start": journal.start, "entries": entries}
-    parts = {"manifest": json.dumps(manifest, default=stored).encode(), "state": pickle.dumps(saved.state)}
-    if objects:
-        parts["objects"] = pickle.dumps(objects)
-    arrays |= {name: np.frombuffer(content, np.uint8) for name, content in parts.items()}
-    # Written aside and renamed, so that a failure leaves the file from before.
+def write(path: File, params: dict[str, Any], session: Session) -> None:
+    """Written aside and renamed, so that a failure leaves the file from before."""
     with tempfile.TemporaryDirectory(dir=Path(path).parent) as folder:
-        np.savez(aside := Path(folder, "ensemble.npz"), **arrays)
+        with ZipFile(aside := Path(folder, "ensemble"), "w") as archive:
+            _write(archive, params, session)
         aside.replace(path)
 
 
-def read(path: str | os.PathLike[str], trust: bool) -> Saved:
+def read(path: File, trust: bool) -> tuple[dict[str, Any], Session]:
+    """The ensemble's params, and its session."""
     try:
-        with open(path, "rb") as file, np.lib.npyio.NpzFile(file) as archive:
-            return _read(archive, trust)
-    except (zipfile.BadZipFile, zlib.error, KeyError, json.JSONDecodeError) as error:
+        with ZipFile(path) as archive:
+            manifest = _read_manifest(archive, trust)
+            journal = Journal(manifest["start"], _read_entries(archive, manifest["calls"]), manifest["whole"])
+            if trust and manifest["code"] == code_version():
+                return manifest["params"], pickle.loads(archive.read("state.pickle")).with_journal(journal)
+    except (BadZipFile, KeyError) as error:
         raise InvalidInput(f"{os.fspath(path)} is not a saved ensemble, or is damaged: {error}.") from None
+    if not journal.whole:
+        warnings.warn(
+            f"The ensemble learns again from the {journal.streamed:,} rows that its retention kept.",
+            stacklevel=3,
+        )
+    session = Session(journal, manifest["features"], msgspec.convert(manifest["schema"], Schema))
+    return manifest["params"], session
 
 
-def _read(archive: Any, trust: bool) -> Saved:
-    text = archive["manifest"].tobytes()
-    manifest = json.loads(text)
+def _write(archive: ZipFile, params: dict[str, Any], session: Session) -> None:
+    journal, calls = session.journal, []
+    for at, entry in enumerate(journal):
+        calls.append({"action": entry.action, "arguments": entry.arguments, "rows": len(entry.rows or ())})
+        if entry.rows:
+            _write_rows(archive, f"rows/{at}", entry.rows)
+    text, pickled = objects.dumps(
+        {
+            "format": FORMAT,
+            "code": code_version(),
+            "params": params,
+            "start": journal.start,
+            "features": session.names,
+            "schema": msgspec.to_builtins(session.schema),
+            "whole": journal.whole,
+            "calls": calls,
+        }
+    )
+    archive.writestr("manifest.json", text)
+    if pickled:
+        archive.writestr("objects.pickle", pickled)
+    archive.writestr("state.pickle", pickle.dumps(session.with_journal(Journal({}))))
+
+
+def _write_rows(archive: ZipFile, name: str, rows: Rows) -> None:
+    numbers = []
+
+    def placed(column: np.ndarray) -> int:
+        numbers.append(column)
+        return len(numbers) - 1
+
+    table = {"dated": rows.dated, "x": rows.x, **{key: getattr(rows, key) for key in ROW_KEYS}}
+    archive.writestr(f"{name}.json", json.dumps(table, default=placed))
+    with archive.open(f"{name}.npy", "w", force_zip64=True) as file:
+        np.save(file, np.array(numbers, np.float64))
+
+
+def _read_manifest(archive: ZipFile, trust: bool) -> dict[str, Any]:
+    manifest = json.loads(text := archive.read("manifest.json"))
     if manifest["format"] > FORMAT:
         raise InvalidInput(
             f"The file has format {manifest['format']}, from a later release: upgrade driftline."
         )
-    if not trust and ("objects" in archive or not manifest["whole"]):
-        cause = "holds Python objects" if "objects" in archive else "has outgrown the rows that it keeps"
+    if "objects.pickle" not in archive.namelist():
+        return manifest
+    if not trust:
         raise InvalidInput(
-            f"This ensemble {cause}, so loading it must unpickle, which can run any code. "
+            "This ensemble holds Python objects, so loading it must unpickle, which can run any code. "
             "If you trust the file, pass trust=True."
         )
-    if "objects" in archive:
-        objects = pickle.loads(archive["objects"].tobytes())
-        manifest = json.loads(
-            text, object_hook=lambda value: objects[value[OBJECT]] if OBJECT in value else value
-        )
+    return objects.loads(text, archive.read("objects.pickle"))
 
-    def column(values: Any) -> Any:
-        return archive[values] if isinstance(values, str) else values
 
-    def table(rows: dict[str, Any]) -> Rows:
-        x = {name: column(values) for name, values in rows["x"].items()}
-        return Rows(rows["size"], x, **{key: column(rows[key]) for key in ROW_KEYS}, dated=rows["dated"])
+def _read_entries(archive: ZipFile, calls: list[dict[str, Any]]) -> Iterator[Entry]:
+    for at, call in enumerate(calls):
+        rows = _read_rows(archive, f"rows/{at}", call["rows"]) if call["rows"] else None
+        yield Entry(call["action"], call["arguments"], rows)
 
-    journal = Journal(manifest["start"], manifest["whole"])
-    for entry in manifest["entries"]:
-        journal.record(
-            Entry(entry["action"], entry["arguments"], entry["rows"] and table(entry["rows"])), sys.maxsize
-        )
-    usable = trust and manifest["code"] == code_version()
-    return Saved(journal, manifest["about"], pickle.loads(archive["state"].tobytes()) if usable else None)
+
+def _read_rows(archive: ZipFile, name: str, size: int) -> Rows:
+    table = json.loads(archive.read(f"{name}.json"))
+    with archive.open(f"{name}.npy") as file:
+        numbers = np.load(file)
+
+    def column(stored: Any) -> Any:
+        return numbers[stored] if isinstance(stored, int) else stored
+
+    x = {feature: column(stored) for feature, stored in table["x"].items()}
+    return Rows(size, x, **{key: column(table[key]) for key in ROW_KEYS}, dated=table["dated"])

@@ -1,11 +1,13 @@
 """What scikit-learn asks of an estimator, beside `fit` and `predict`."""
 
 import copy
+from dataclasses import replace
 from typing import Any, Self
 
 from driftline.models.arrays import Array
 from driftline.models.library import outputs
 from driftline.models.library.answering import Answering
+from driftline.models.library.inputs import loose_rows
 from driftline.models.library.journal import Entry
 
 
@@ -18,19 +20,23 @@ class ScikitEstimator(Answering):
         return dict(self._params)
 
     def set_params(self, **params: Any) -> Self:
-        """Start afresh with these settings. Members from `add` stay, unless `members` is set."""
+        """Start afresh with these settings. Those from `add_member` stay, unless `members` is set."""
         changed = copy.copy(self)
         changed._params = self._params | params
         changed._restart([] if "members" in params else self._session.journal.membership())
         self._params, self._session, self.__class__ = changed._params, changed._session, type(changed)
         return self
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+    def score(
+        self, X: Any, y: Any, sample_weight: Any = None, *, ts: Any = None, series: Any = None
+    ) -> float:
         """Accuracy for classes, R² for numbers."""
         from sklearn.metrics import accuracy_score, r2_score
 
         metric = accuracy_score if self._params["task"] == "classification" else r2_score
-        return float(metric(y, self.predict(X), sample_weight=sample_weight))
+        rows = loose_rows(X, self._session.names, y=y, weight=sample_weight, ts=ts, series=series)
+        said = self._answer(replace(rows, y=None, weight=None))
+        return float(metric(rows.y, outputs.values(said, said.point), sample_weight=rows.weight))
 
     @property
     def classes_(self) -> Array:

@@ -9,14 +9,13 @@ from typing import Any
 import numpy as np
 
 from driftline.models import changes, columns
-from driftline.models.aggregators.base import Aggregator
 from driftline.models.arrays import Array
 from driftline.models.errors import InvalidInput, NotFound
 from driftline.models.kinds import Setup
 from driftline.models.library.journal import Entry, Journal
-from driftline.models.library.specs import settings_of, spec_of
+from driftline.models.library.specs import service_values, settings_of, spec_of
 from driftline.models.live import LiveEnsemble, finish
-from driftline.models.registry import AGGREGATORS, MEMBERS
+from driftline.models.registry import AGGREGATORS
 from driftline.models.roster import Seat
 from driftline.models.rows import Rows
 from driftline.models.schema import Schema
@@ -34,12 +33,19 @@ class Session:
     `names` are the features in the order in which the user gave them.
     """
 
-    def __init__(self, start: dict[str, Any], names: list[str] | None = None) -> None:
+    def __init__(
+        self, journal: Journal, names: list[str] | None = None, schema: Schema | None = None
+    ) -> None:
         self.names = names or []
-        self.live = LiveEnsemble(settings_of(start, self.names))
-        self.schema = Schema(self.live.settings.task)
-        self.journal = Journal(start)
+        self.live = LiveEnsemble(settings_of(journal.start, self.names))
+        self.schema = schema or Schema(self.live.settings.task)
+        self.journal = journal
+        # What the preset gave is kept, or under a later release's recipe ids would mean other members.
+        filled = self.live.settings.model_dump(exclude_defaults=True)
+        journal.start |= {name: value for name, value in filled.items() if journal.start.get(name) is None}
         self._untried: list[str] = []  # members that were fitted with no held-out answers
+        for entry in journal:
+            self._replay(entry)
 
     def admit(self, loose: Rows) -> tuple[Rows, Array]:
         """The rows that have a label and a weight, ready to be learned, and a mask of which those are."""
@@ -59,44 +65,62 @@ class Session:
         counted = ~weightless & np.asarray(labelled, bool)
         return rows if counted.all() else rows.take(np.flatnonzero(counted)), counted
 
+    def admit_some(self, loose: Rows) -> Rows:
+        if not (rows := self.admit(loose)[0]):
+            raise InvalidInput("No row has a y to learn from.")
+        return rows
+
     def question(self, loose: Rows) -> Rows:
         return self.schema.admit(self._numbered(loose), self.live.settings, LIMITS, learning=False)[1]
 
     def do(self, entry: Entry) -> Any:
         """Act on an entry and record it. One that raises has changed nothing."""
-        rows = () if entry.rows is None else (entry.rows,)
-        result = getattr(self, f"_{entry.action}")(*rows, **entry.arguments)
-        self.journal.record(entry, self.live.settings.history)
+        result = self._act(entry)
+        self.journal.record(entry)
         return result
+
+    def do_on(self, entry: Entry, loose: Rows) -> Any:
+        """Like `do`, for a member that is to be trained on rows of its own."""
+        if entry.arguments["span"]:
+            raise InvalidInput("Give a member its own X and y, or a part of the history, not both.")
+        self._tables()
+        before = self.schema, list(self.names)
+        try:
+            return self.do(replace(entry, rows=self.admit_some(loose)))
+        except InvalidInput:
+            self.schema, self.names[:] = before
+            raise
 
     def try_members(self) -> None:
         """Make the held-out answers that `fit` put off. The members come out the same."""
         if self._untried:
-            self.do(Entry("train", {"ids": self._untried}))
+            self.do(Entry("retrain", {"ids": self._untried}))
 
-    def replay(self, entries: list[Entry]) -> None:
-        for entry in entries:
-            # With other rows, or by a later release's rules, a policy's member may never have been made.
-            with suppress(NotFound):
-                self.do(self._within_history(entry))
-
-    def without_journal(self) -> "Session":
+    def with_journal(self, journal: Journal) -> "Session":
         twin = copy.copy(self)
-        twin.journal = Journal({})
+        twin.journal = journal
         return twin
 
-    def tables(self) -> TableLearner:
+    def _act(self, entry: Entry) -> Any:
+        rows = () if entry.rows is None else (entry.rows,)
+        return getattr(self, f"_{entry.action}")(*rows, **entry.arguments)
+
+    def _replay(self, entry: Entry) -> None:
+        """After a retention, or by a later release's rules, a span or a policy's member may be gone."""
+        arguments = dict(entry.arguments)
+        if (span := arguments.get("span")) and not self.live.learner.rows_in(Span(**span)):
+            arguments["span"] = None
+        if "ids" in arguments:
+            arguments["ids"] = [id for id in arguments["ids"] if id in self.live.membership.roster]
+        with suppress(NotFound):
+            self._act(replace(entry, arguments=arguments))
+
+    def _tables(self) -> TableLearner:
         if not isinstance(self.live.learner, TableLearner):
             raise InvalidInput(
                 "A forecast's members share one history: choose a part with last, start or stop."
             )
         return self.live.learner
-
-    def _within_history(self, entry: Entry) -> Entry:
-        """A member whose rows have left the journal is trained on those that are kept."""
-        if (span := entry.arguments.get("span")) and not self.live.learner.rows_in(Span(**span)):
-            return replace(entry, arguments=entry.arguments | {"span": None})
-        return entry
 
     def _numbered(self, loose: Rows) -> Rows:
         """The rows of a forecast that has no times are its next steps."""
@@ -111,8 +135,8 @@ class Session:
 
     def _fit(self, rows: Rows) -> None:
         members = self.live.membership
-        self.tables().remember(_unsorted(rows))
-        members.rows += rows.size
+        self._tables().remember(_unsorted(rows))
+        members.advance(rows, slice(rows.size))
         # Held-out answers take several more fits, which are put off until something can use them.
         tried = self._aggregator_learns()
         self._untried = [] if tried else [seat.id for seat in members.roster]
@@ -122,47 +146,48 @@ class Session:
             members.start(seat, job, None)
         self._go_live()
 
-    def _add(self, rows: Rows | None = None, *, member: Any, span: dict[str, Any] | None = None) -> str:
+    def _add_member(
+        self, rows: Rows | None = None, *, member: Any, span: dict[str, Any] | None = None
+    ) -> str:
         spec, chosen = spec_of(member, "member", self.names), Span(**span or {})
         self.live.check(changes.AddMember(spec, chosen))
-        learner = self.tables() if rows else None
         seat = self.live.membership.declare(spec, chosen if span else None)
-        if rows and learner:
-            self._train_on(seat, learner, rows)
+        if rows:
+            self._train_on(seat, rows)
         else:
             self.live.membership.train(seat, chosen)
         self._go_live()
         return seat.id
 
-    def _train(self, rows: Rows | None = None, *, ids: list[str], span: dict[str, Any] | None = None) -> None:
+    def _retrain(
+        self, rows: Rows | None = None, *, ids: list[str], span: dict[str, Any] | None = None
+    ) -> None:
         members, chosen = self.live.membership, Span(**span or {})
         members.check_span(chosen)
         for seat in [members.roster[id] for id in ids]:
             if rows:
-                self._train_on(seat, self.tables(), rows)
+                self._train_on(seat, rows)
             else:
                 seat.span = None if seat.span == Span() else seat.span
                 members.train(seat, chosen if span else seat.span or chosen)
         self._untried = [id for id in self._untried if id not in ids]
         self._go_live()
 
-    def _remove(self, *, id: str) -> None:
+    def _remove_member(self, *, id: str) -> None:
         self.live.membership.remove(self.live.membership.roster[id])
         self._untried = [other for other in self._untried if other != id]
 
     def _configure(self, *, settings: dict[str, Any]) -> None:
-        checked = settings_of(self.journal.start | settings, self.names)
-        change = changes.Configure({name: getattr(checked, name) for name in settings})
+        change = changes.Configure(service_values(settings, self.names))
         self.live.check(change)
         self.live.apply(change)
         if self._untried and self._aggregator_learns():
-            self._train(ids=self._untried)
+            self._retrain(ids=self._untried)
 
-    def _train_on(self, seat: Seat, learner: TableLearner, rows: Rows) -> None:
-        settings = self.live.settings
-        model = MEMBERS.build(seat.spec, Setup(settings.task, settings.seed).child(seat.id))
+    def _train_on(self, seat: Seat, rows: Rows) -> None:
+        members = self.live.membership
         seat.span = Span()  # a fixed span keeps policies from training it on the shared history
-        self.live.membership.start(seat, learner.job_on(seat, model, rows), None)
+        members.start(seat, self._tables().job_on(seat, members.untrained(seat.id, seat.spec), rows), None)
 
     def _go_live(self) -> None:
         members = self.live.membership
@@ -170,12 +195,9 @@ class Session:
             finish(members.going_live(fits))
 
     def _aggregator_learns(self) -> bool:
-        spec = self.live.settings.aggregator
-        assert spec is not None
-        if self.schema.task == "forecast" or spec._make:
-            return True
-        kind: Any = AGGREGATORS.find(spec.kind, self.schema.task)
-        return kind.learn is not Aggregator.learn
+        settings = self.live.settings
+        assert settings.aggregator is not None
+        return AGGREGATORS.build(settings.aggregator, Setup(settings.task, settings.seed)).learns
 
 
 def _unsorted(rows: Rows) -> Rows:

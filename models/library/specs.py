@@ -6,29 +6,39 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
+from driftline.models import columns
 from driftline.models.errors import InvalidInput
 from driftline.models.foreign.adopt import Maker, is_kind
-from driftline.models.kinds import Setup, Spec
+from driftline.models.kinds import Spec
 from driftline.models.live import check_settings
 from driftline.models.refusal import refusal
 from driftline.models.settings import Settings
 from driftline.models.spans import Length
 
 # The settings and params that name another kind, and its family.
-NESTED = dict.fromkeys(("member", "members", "meta", "learner", "add"), "member")
+NESTED = dict.fromkeys(("member", "members", "meta_learner", "add"), "member")
 NESTED |= {"aggregator": "aggregator", "policies": "policy"}
+BY_CLASS = ("threshold", "costs")
+LATE_LABELS = ("default_label", "label_after", "label_wait")
 
 
 def settings_of(values: Mapping[str, Any], order: Sequence[str]) -> Settings:
     """Checked settings. Unlike the service's, they may start with no member."""
     try:
-        settings = check_settings(Settings.model_validate(_nested(values, order)), starting=False)
+        return check_settings(Settings.model_validate(service_values(values, order)), starting=False)
     except ValidationError as error:
         raise refusal("the settings", error) from None
-    if settings.aggregator and settings.aggregator._make:
-        # This raises if it cannot serve, while nothing has changed.
-        settings.aggregator._make(Setup(settings.task, 0))
-    return settings
+
+
+def service_values(values: Mapping[str, Any], order: Sequence[str]) -> dict[str, Any]:
+    """Settings as the service takes them."""
+    if late := [name for name in LATE_LABELS if values.get(name) is not None]:
+        raise InvalidInput(f"The setting {late[0]} is for labels that the service joins by id.")
+    if not isinstance(values.get("retention"), int | None):
+        raise InvalidInput("In the library, retention is a number of rows.")
+    return _nested(values, order) | {
+        name: _by_class_name(values[name]) for name in BY_CLASS if name in values
+    }
 
 
 def spec_of(given: Any, noun: str, order: Sequence[str]) -> Spec:
@@ -63,6 +73,14 @@ def checked_length(last: Any) -> int | str:
         raise InvalidInput(
             f'last is {last!r:.80}, but must be a number of rows or a duration such as "7d".'
         ) from None
+
+
+def _by_class_name(value: Any) -> Any:
+    """In Python a class may be `1` or `True`, where JSON has only text for keys."""
+    if not isinstance(value, Mapping):
+        return value
+    names = columns.texts(list(value), "a class of the settings")
+    return dict(zip(names, map(_by_class_name, value.values()), strict=True))
 
 
 def _nested(values: Mapping[str, Any], order: Sequence[str]) -> dict[str, Any]:

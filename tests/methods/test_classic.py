@@ -199,7 +199,7 @@ def test_nested_counts_multiply_toward_the_limit():
 def test_nesting_through_aggregators_is_limited_too():
     member = {"kind": "knn"}
     for _ in range(50):
-        aggregator = {"kind": "meta", "params": {"learner": member}}
+        aggregator = {"kind": "meta", "params": {"meta_learner": member}}
         member = {"kind": "ensemble", "params": {"members": [{"kind": "knn"}], "aggregator": aggregator}}
     with pytest.raises(LimitExceeded, match="nesting"):
         untrained("ensemble", CLASSES, **member["params"])

@@ -19,7 +19,6 @@ from sklearn.preprocessing import StandardScaler
 
 from driftline.models import Ensemble
 from driftline.models.errors import Conflict, InvalidInput, NotFound
-from driftline.models.library import journal
 
 X, Y = load_iris(return_X_y=True)
 NAMES = np.array(["setosa", "versicolor", "virginica"])[Y]
@@ -72,24 +71,27 @@ def test_probabilities_are_in_the_order_of_the_sorted_classes():
 
 def test_members_come_and_go_and_keep_their_ids_through_a_fit():
     ensemble = Ensemble("classification", ["random"])
-    knn = ensemble.add("knn", k=3)
-    ensemble.remove("m1")
+    knn = ensemble.add_member("knn", k=3)
+    ensemble.remove_member("m1")
     ensemble.fit(X, Y)
-    useless, tree = ensemble.add("random"), ensemble.add("tree", last=60)
-    shown = {member["id"]: member for member in ensemble.describe()}
+    useless, tree = ensemble.add_member("random"), ensemble.add_member("tree", last=60)
+    shown = {member["id"]: member for member in ensemble.members()}
     assert list(shown) == [knn, useless, tree] == list(ensemble.predict_members(X))
     assert shown[useless]["weight"] < 0.1 < shown[knn]["weight"] and shown[tree]["trained_rows"] == 60
     with pytest.raises(NotFound):
-        ensemble.remove("m1")
+        ensemble.remove_member("m1")
 
 
 def test_each_member_may_have_data_of_its_own():
     ensemble = Ensemble("regression", [], aggregator="mean")
-    low, high = ensemble.add("knn", [[0], [1]], [10, 10]), ensemble.add("knn", [[0], [1]], [30, 30])
+    low, high = (
+        ensemble.add_member("knn", [[0], [1]], [10, 10]),
+        ensemble.add_member("knn", [[0], [1]], [30, 30]),
+    )
     assert ensemble.predict([[0]]) == [20]
-    ensemble.train(high, [[0]], [50]).learn([[0]] * 100, [0] * 100)
+    ensemble.retrain_member(high, [[0]], [50]).learn([[0]] * 100, [0] * 100)
     assert {id: y[0] for id, y in ensemble.predict_members([[0]]).items()} == {low: 10, high: 50}
-    assert ensemble.train().predict([[0]]) == [0]
+    assert ensemble.retrain().predict([[0]]) == [0]
 
 
 def test_an_aggregator_that_is_set_later_knows_the_members():
@@ -118,8 +120,8 @@ def test_it_goes_on_learning_after_a_fit():
 
 def test_scikit_learn_takes_it_as_its_own():
     ensemble = Ensemble("classification", ["naive_bayes"])
-    ensemble.add("knn")
-    assert [member["kind"] for member in clone(ensemble).describe()] == ["naive_bayes", "knn"]
+    ensemble.add_member("knn")
+    assert [member["kind"] for member in clone(ensemble).members()] == ["naive_bayes", "knn"]
     assert cross_val_score(make_pipeline(StandardScaler(), ensemble), X, NAMES, cv=3).mean() > 0.9
     assert cross_val_score(ensemble, X, Y, cv=3, scoring="roc_auc_ovr").mean() > 0.97
     search = GridSearchCV(Ensemble("regression", ["random"]), {"members": [["random"], ["linear"]]}, cv=2)
@@ -167,11 +169,11 @@ def test_it_forecasts_from_values_alone_or_from_a_frame_of_series(tmp_path):
     hours = pd.date_range("2026-01-01", periods=246, freq="h")
     load = pd.Series(50 + 10 * np.sin(2 * np.pi * np.arange(246) / 24), hours)
     ensemble = Ensemble("forecast").fit(load[:240])
-    ensemble.add(Ridge())
+    ensemble.add_member(Ridge())
     ahead = ensemble.forecast(6, level=80)
     assert ahead["ts"].dt.tz_localize(None).tolist() == hours[240:].tolist()
     assert_allclose(ahead[["y", "lower_80", "upper_80"]].T, [load[240:]] * 3, atol=0.5)
-    assert ensemble.describe()[-1]["status"] == "active"
+    assert ensemble.members()[-1]["status"] == "active"
     steps = evaluate.progressive_val_score([({}, y) for y in load], Ensemble("forecast"), metrics.MAE())
     assert steps.get() < np.abs(np.diff(load)).mean() / 2
     shops = pl.DataFrame(
@@ -185,15 +187,33 @@ def test_it_pickles_and_keeps_no_view_of_the_callers_array():
     x = X.copy()
     ensemble = Ensemble("classification", ["knn"]).fit(x, Y)
     x[:] = 0
-    assert pickle.loads(pickle.dumps(ensemble)).train().score(X, Y) > 0.93
+    assert pickle.loads(pickle.dumps(ensemble)).retrain().score(X, Y) > 0.93
 
 
-def test_the_journal_levels_off(monkeypatch):
-    monkeypatch.setattr(journal, "KEPT_ROWS", 600)
-    ensemble = Ensemble("regression", ["last_value"], history=64)
-    for _ in range(10):
-        ensemble.learn(np.ones((300, 1)), np.ones(300))
-    assert sum(len(entry.rows) for entry in ensemble._session.journal.settle()) == 600
+def test_a_duration_picks_from_the_rows_of_a_fit():
+    days = np.datetime64("2026-01-01") + np.arange(150)
+    ensemble = Ensemble("classification", ["knn"]).fit(X, Y, ts=days)
+    assert ensemble.retrain(last="7d").members()[0]["trained_rows"] == 7
+
+
+def test_a_threshold_takes_labels_as_they_are_and_can_give_way_to_costs():
+    ensemble = Ensemble("classification", ["naive_bayes"], threshold={1: 1e-4}).fit(X, Y)
+    assert np.mean(ensemble.predict(X) == 1) > 0.4
+    ensemble.configure(threshold=None).configure(costs={2: {1: 1e4}})
+    assert np.mean(ensemble.predict(X) == 2) > 0.4
+
+
+def test_new_policies_leave_the_default_members_in_the_next_fit():
+    ensemble = Ensemble("classification")
+    kinds = [member["kind"] for member in ensemble.members()]
+    assert [member["kind"] for member in ensemble.configure(policies=[]).fit(X, Y).members()] == kinds
+
+
+def test_a_score_takes_the_names_of_columns():
+    columns, y = shop()
+    frame = pd.DataFrame(columns).assign(sales=y, day=pd.date_range("2026-01-01", periods=len(y)))
+    ensemble = Ensemble("regression", ["linear"]).fit(frame, "sales", ts="day")
+    assert ensemble.score(frame, "sales", ts="day") > 0.9
 
 
 @pytest.mark.parametrize(
@@ -202,12 +222,11 @@ def test_the_journal_levels_off(monkeypatch):
         (lambda e: Ensemble("classify"), "task"),
         (lambda e: Ensemble("regression", ["naive_bayes"]), "no member kind 'naive_bayes' for regression"),
         (lambda e: Ensemble("regression", sed=1), "sed"),
-        (lambda e: e.add("knn", k=0), "params.k"),
-        (lambda e: e.add("knn", {"other": [1]}, [7], k=0), "params.k"),
-        (lambda e: e.add(object()), "fit and predict"),
-        (lambda e: e.add("tree", last=0), "last is 0"),
-        (lambda e: e.add("tree", start=900), "No row"),
-        (lambda e: e.train(X, Y), "call fit"),
+        (lambda e: e.add_member("knn", k=0), "params.k"),
+        (lambda e: e.add_member("knn", {"other": [1]}, [7], k=0), "params.k"),
+        (lambda e: e.add_member(object()), "fit and predict"),
+        (lambda e: e.add_member("tree", last=0), "last is 0"),
+        (lambda e: e.add_member("tree", start=900), "No row"),
         (lambda e: e.fit(X, Y[:5]), "5 values of y, but 150"),
         (lambda e: e.fit(X), "no y"),
         (lambda e: e.learn([[1, 2, "a", 4]], [0]), "'x2' is .*'a', but must be a number"),
@@ -215,16 +234,18 @@ def test_the_journal_levels_off(monkeypatch):
         (lambda e: e.predict(X[0]), r"One row is \[row\]"),
         (lambda e: e.predict(X[:, :3]), "3 columns, but the ensemble knows 4"),
         (lambda e: e.configure(seed=1), "cannot change"),
+        (lambda e: e.configure(retention="7d"), "number of rows"),
+        (lambda e: e.configure(default_label=0, label_after="1d"), "the service joins by id"),
         (lambda e: e.configure(aggregator="vote"), "no aggregator kind"),
         (lambda e: e.forecast(3), "Only a forecast"),
     ],
 )
 def test_a_mistake_is_named_and_changes_nothing(call, words):
     ensemble = Ensemble("classification", ["knn"]).fit(X, Y)
-    before = ensemble.describe(), ensemble.predict_proba(X).tolist()
+    before = ensemble.members(), ensemble.predict_proba(X).tolist()
     with pytest.raises(InvalidInput, match=words):
         call(ensemble)
-    assert (ensemble.describe(), ensemble.predict_proba(X).tolist()) == before
+    assert (ensemble.members(), ensemble.predict_proba(X).tolist()) == before
 
 
 def test_it_says_when_it_is_not_trained():
@@ -246,5 +267,6 @@ def test_a_series_brings_its_periods_and_its_zone():
     assert Ensemble("forecast").fit(months).forecast(1)["ts"][0] == pd.Timestamp("2026-01-01", tz="UTC")
     days = pd.Series(range(20), pd.date_range(end="2026-03-27", periods=20, tz="Europe/Berlin"))
     for way in ("fit", "learn"):
-        getattr(ensemble := Ensemble("forecast"), way)(days)
+        (ensemble := Ensemble("forecast")).add_member("last_value")
+        getattr(ensemble, way)(days)
         assert ensemble.forecast(5)["ts"].dt.hour.tolist() == [0] * 5

@@ -50,7 +50,7 @@ def test_the_service_refuses_them_too_and_keeps_nothing(service, name):
 def test_details_are_json_whatever_a_member_does(told, shown):
     member = type("Odd", (Constant,), {"details": staticmethod(told)})
     ensemble = Ensemble("regression", [member]).fit([[0], [1]], [0, 1])
-    assert json.loads(json.dumps(ensemble.describe()))[0]["details"] == shown
+    assert json.loads(json.dumps(ensemble.members()))[0]["details"] == shown
 
 
 @pytest.mark.parametrize("told", [lambda: 1 / 0, lambda: [1, 2, 3], lambda: [np.inf, 1]])
@@ -82,8 +82,8 @@ class Parrot(dummy.StatisticRegressor):
 def test_a_river_member_joins_in_one_pass_and_is_weighed_on_unseen_rows(monkeypatch, last, learned):
     monkeypatch.setattr(Parrot, "learned", 0)
     ensemble = Ensemble("regression", ["linear"]).fit(np.arange(200)[:, None], [3.0] * 200)
-    ensemble.add(Parrot(), last=last)
-    assert Parrot.learned == learned and ensemble.describe()[1]["error"] == pytest.approx(3)
+    ensemble.add_member(Parrot(), last=last)
+    assert Parrot.learned == learned and ensemble.members()[1]["error"] == pytest.approx(3)
 
 
 def test_scores_stay_numbers_for_the_largest_labels():

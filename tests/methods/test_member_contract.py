@@ -195,10 +195,10 @@ def test_every_kind_joins_a_timed_stream_and_goes_on_alike_after_a_restart(task)
     if task == "forecast":  # these take seconds on lags, and get them just as hoeffding_tree does
         kinds -= {"adaptive_random_forest", "streaming_random_patches"}
     for kind in sorted(kinds):
-        ensemble.add(kind, **SMALL.get(kind, {}))
+        ensemble.add_member(kind, **SMALL.get(kind, {}))
     restarted = pickle.loads(pickle.dumps(ensemble))
     said = ensemble.learn(x[120:], table.y[120:], ts=hours[120:])
     cuts = [slice(at, at + 27) for at in range(120, 200, 27)]
     again = np.concatenate([restarted.learn(x[cut], table.y[cut], ts=hours[cut]) for cut in cuts])
     assert_allclose(again, said, atol=1e-6)
-    assert [member for member in ensemble.describe() if member["status"] != "active"] == []
+    assert [member for member in ensemble.members() if member["status"] != "active"] == []

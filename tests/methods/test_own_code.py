@@ -46,7 +46,10 @@ def test_an_estimator_answers_as_it_would_alone():
         preprocessing.StandardScaler() | linear_model.SoftmaxRegression(),
         Ensemble("classification", ["knn", "tree"]),
         {"kind": "bagging", "params": {"member": LinearSVC(), "copies": 3}},
-        {"kind": "stacking", "params": {"members": ["knn", LinearSVC()], "meta": DecisionTreeClassifier()}},
+        {
+            "kind": "stacking",
+            "params": {"members": ["knn", LinearSVC()], "meta_learner": DecisionTreeClassifier()},
+        },
     ],
     ids=lambda member: type(member).__name__,
 )
@@ -85,7 +88,7 @@ def test_a_row_that_no_member_can_answer_is_not_guessed():
 def test_own_members_and_aggregators_need_little():
     ensemble = Ensemble("regression", [Average()], aggregator=Highest()).fit([[0], [1]], [2, 4])
     assert ensemble.predict([[5]]) == [3]
-    ensemble.add(Constant, value=3.5)
+    ensemble.add_member(Constant, value=3.5)
     assert ensemble.predict([[5]]) == [3.5]
     assert ensemble.configure(aggregator=First).predict([[5]]) == [3]
 
@@ -97,12 +100,19 @@ def test_a_forecast_refuses_an_aggregator_for_tables_and_goes_on():
     assert ensemble.forecast(1)["y"][0] == pytest.approx(5)
 
 
+def test_a_member_for_another_task_is_refused_and_takes_no_id():
+    ensemble = Ensemble("regression", ["linear"])
+    with pytest.raises(InvalidInput, match="serves classification"):
+        ensemble.add_member(type("Classes", (Constant,), {"tasks": ("classification",)}))
+    assert ensemble.add_member("knn") == "m2"
+
+
 def test_a_member_that_cannot_be_trained_says_why_and_does_not_join():
     ensemble = Ensemble("classification", ["knn"]).fit(X, Y)
     before = ensemble.predict(X)
     with pytest.raises(Conflict, match="'C' parameter"):
-        ensemble.add(LogisticRegression(C=-1))
-    assert len(ensemble.describe()) == 1
+        ensemble.add_member(LogisticRegression(C=-1))
+    assert len(ensemble.members()) == 1
     assert_array_equal(ensemble.predict(X), before)
 
 

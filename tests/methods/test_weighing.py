@@ -43,7 +43,7 @@ def test_dynamic_selection_on_a_worked_case(method, expected):
 def test_local_experts_are_each_heard_in_their_own_region(kind):
     x = np.random.default_rng(0).uniform(-1, 1, (700, 1))
     votes = votes_on(table_of(x, np.abs(x[:, 0])), [x, -x])
-    params = {"learner": {"kind": "knn"}} if kind == "meta" else {}
+    params = {"meta_learner": {"kind": "knn"}} if kind == "meta" else {}
     said = seated(kind, "regression", 2, **params).learn(votes)
     assert np.abs(said - np.abs(x))[400:].mean() < 0.02
 
@@ -70,7 +70,7 @@ def test_on_drift_recovers_from_a_reversed_concept_however_rows_are_cut(action, 
     ensemble, cut = reacting(action, members), reacting(action, members)
     said = ensemble.learn(X, Y)
     assert np.mean(said[1900:] != Y[1900:]) < 0.08
-    assert [member["origin"] for member in ensemble.describe()] == after
+    assert [member["origin"] for member in ensemble.members()] == after
     assert_array_equal(
         np.concatenate([cut.learn(X[at : at + 37], Y[at : at + 37]) for at in range(0, 2600, 37)]), said
     )
@@ -85,7 +85,7 @@ def test_without_on_drift_the_old_concept_lingers():
 
 def test_the_mean_answers_while_the_meta_learner_cannot_be_fitted(caplog):
     learner = {"kind": "gradient_boosting", "params": {"loss": "poisson", "trees": 2}}
-    aggregator, table = seated("meta", "regression", 2, learner=learner), table_of([[0]] * 30, [-1] * 30)
+    aggregator, table = seated("meta", "regression", 2, meta_learner=learner), table_of([[0]] * 30, [-1] * 30)
     assert_allclose(aggregator.learn(votes_on(table, [[1] * 30, [3] * 30])), 2)
     assert "poisson loss needs" in caplog.text
 
