@@ -1,13 +1,20 @@
 """Dates and clock times as people write them."""
 
+import re
+from typing import Any
+
 import polars as pl
 
 from driftline.service.files.table import as_text, factorized
 
 MICROSECONDS = {"hour": 3_600_000_000, "minute": 60_000_000, "second": 1_000_000}
 
-_ISO = ["%Y-%m-%d %H:%M:%S", "%Y-%m-%dT%H:%M:%S", "%Y-%m-%d", "%Y-%m-%dT%H:%M:%S%.f%#z"]
-_ISO += ["%Y%m%dT%H%M%S", "%Y%m%dT%H%M%S%#z"]
+_ISO = re.compile(
+    r"\d{4}(?:(?P<dash>-)\d\d-\d\d|\d{4}(?=T))"
+    r"(?:(?P<gap>[T ])\d\d(?P<colon>:?)\d\d(?P<second>(?P=colon)\d\d(?P<fraction>\.\d+)?)?"
+    r"(?P<offset>Z|[-+][\d:]+)?)?"
+)
+_YEAR_1000 = -30_610_224_000 * 10**6  # Polars lets `%Y` take the 03 of 03-04-26
 _LAST_SHORT_YEAR = 2044  # two digits name one of the hundred years up to this
 _CLOCK = (
     r"(?<hour>\d{1,2})(?:[:.h](?<minute>[0-5]\d)(?:[:.](?<second>[0-5]\d(?:[.,]\d+)?))?"
@@ -40,13 +47,15 @@ _QUARTERS = [
 
 def read_iso(cells: pl.Series) -> pl.Series | None:
     """The usual column, all in one ISO 8601 form. None for any other."""
-    if not cells.str.contains(r"^\d{4}(-|\d{4}T)").all():
+    if not len(cells) or not (first := _ISO.fullmatch(cells[0])):
         return None
-    for form in _ISO:
-        if cells.head(1).str.to_datetime(form, time_unit="us", strict=False).count():
-            moments = cells.str.to_datetime(form, time_unit="us", strict=False, cache=False)
-            return moments if moments.count() == cells.count() else None
-    return None
+    form = "%Y-%m-%d" if first["dash"] else "%Y%m%d"
+    if first["gap"]:
+        form += first["gap"] + first["colon"].join(["%H", "%M", "%S"] if first["second"] else ["%H", "%M"])
+        form += "%.f" * bool(first["fraction"]) + "%#z" * bool(first["offset"])
+    moments = cells.str.to_datetime(form, time_unit="us", strict=False, cache=False)
+    earliest: Any = moments.to_physical().min()
+    return None if moments.has_nulls() or earliest < _YEAR_1000 else moments
 
 
 def split_moments(cells: pl.Series) -> pl.DataFrame:
@@ -99,10 +108,10 @@ def in_century(moments: pl.Expr, form: str) -> pl.Expr:
 
 def holds_dates(cells: pl.Series) -> bool:
     """Whether the first cells of a column are dates, with or without a time of day."""
-    sample = as_text(cells.drop_nulls().head(20))
-    if not len(sample) or 2 * sample.str.contains(r"\d.*[-./ ]|[-./ qQwW].*\d").sum() <= len(sample):
+    sample = as_text((cells.drop_nulls() if cells.has_nulls() else cells).head(20))
+    if not len(sample) or sample.cast(pl.Float64, strict=False).count():
         return False
-    if sample.cast(pl.Float64, strict=False).count():
+    if 2 * sample.str.contains(r"\d.*[-./ ]|[-./ qQwW].*\d").sum() <= len(sample):
         return False
     day_first, month_first = read_days(split_moments(sample)["day"])
     return 2 * max(day_first.count(), month_first.count()) > len(sample)

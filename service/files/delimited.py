@@ -8,13 +8,22 @@ from dataclasses import replace
 from itertools import chain, islice, zip_longest
 from typing import Any, TextIO
 
+import numpy as np
 import polars as pl
 
 from driftline.models.errors import InvalidInput
 from driftline.models.settings import Limits
-from driftline.service.files.header import HEAD, Grid, column_names, find_header, tabulate, without_total
+from driftline.service.files.header import (
+    HEAD,
+    Grid,
+    column_names,
+    find_header,
+    tabulate,
+    trimmed,
+    without_total,
+)
 from driftline.service.files.options import FileOptions
-from driftline.service.files.table import Table, check_cells, check_size, quoted
+from driftline.service.files.table import Table, check_cells, check_size, line_numbers, quoted
 
 BLOCK_CHARACTERS = 4 * 2**20
 # A comma comes last, so that it loses a tie: it is also a decimal mark.
@@ -29,13 +38,9 @@ def read_delimited(
         raise InvalidInput(
             "The file is not CSV, NDJSON, Parquet or xlsx. If it is UTF-16 text, set `encoding=utf-16-le`."
         )
-    skip = {int(line) for line in options.listed("skip_lines")}
-    chosen = [SEPARATORS.get(options.separator, " ")] if options.separator else SEPARATORS.values()
-    grids = {mark: _grid(head, mark, skip) for mark in chosen}
-    separator = max(grids, key=lambda mark: _regularity(grids[mark]))
-    if not options.separator and not _regularity(grids[separator]):
-        separator = ","
-    grid = grids[separator]
+    skip = options.skipped_lines()
+    separator = SEPARATORS.get(options.separator, " ") if options.separator else _separator(head, skip)
+    grid = _grid(head, separator, skip)
     at = find_header(grid, expected)
     line, header = grid[at]
     check_size(0, len(header), limits)
@@ -44,11 +49,13 @@ def read_delimited(
     block = "".join(head[line:]) + text.read(BLOCK_CHARACTERS) + text.readline()
     while True:
         for invisible in "\0\u200b\ufeff":  # left by fixed-width exports, web pages and joined files
-            block = block.replace(invisible, "")
-        count = block.count("\n") + (not block.endswith("\n"))
+            if invisible in block:
+                block = block.replace(invisible, "")
+        data = block.encode()
+        count = int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n"))) + (not data.endswith(b"\n"))
         check_cells(count * len(names), limits)
-        if cells := _parse_plain(block, count, separator, len(names)):
-            starts = pl.int_range(line + 1, line + count + 2, eager=True).alias("")
+        if cells := _parse_plain(data, count, separator, len(names)):
+            starts = line_numbers(line + 1, count + 1)
         else:
             cells, starts = _parse_any(block, count, text, line, separator, len(names), skip)
         table = replace(tabulate(names, cells, starts[:-1], skip), separator=separator)
@@ -72,6 +79,14 @@ def _grid(head: list[str], separator: str, skip: set[int]) -> Grid:
     return [(line, cells) for line, cells in rows if line not in skip]
 
 
+def _separator(head: list[str], skip: set[int]) -> str:
+    marks = [mark for mark in SEPARATORS.values() if any(mark in line for line in head)]
+    if marks == [","]:
+        return ","
+    scores = {mark: _regularity(_grid(head, mark, skip)) for mark in marks}
+    return max(scores, key=scores.__getitem__) if any(scores.values()) else ","
+
+
 def _regularity(grid: Grid) -> float:
     """How well a separator cuts the rows into one number of fields."""
     widths = Counter(len(cells) for _, cells in grid if cells)
@@ -92,18 +107,31 @@ def _fit(names: list[str], rows: list[list[str]]) -> list[str]:
     return names
 
 
-def _parse_plain(block: str, count: int, separator: str, width: int) -> list[pl.Series] | None:
+def _parse_plain(data: bytes, count: int, separator: str, width: int) -> list[pl.Series] | None:
     """The fast way, for a block with one well-formed record on each line; None for any other."""
-    if separator == " " or ('"' in block and f'{separator} "' in block):
+    if separator == " " or (b'"' in data and f'{separator} "'.encode() in data):
         return None
-    schema = {str(at): pl.String for at in range(width)}
+    schema = dict.fromkeys(map(str, range(width)), pl.String())
     try:
         frame = pl.read_csv(
-            block.encode(), has_header=False, separator=separator, schema=schema, missing_columns="insert"
+            data, has_header=False, separator=separator, schema=schema, missing_columns="insert"
         )
     except pl.exceptions.PolarsError:
         return None
-    return frame.get_columns() if frame.height == count else None
+    if frame.height != count:
+        return None
+    return frame.get_columns() if _is_trim(data, separator) else trimmed(frame.get_columns())
+
+
+def _is_trim(data: bytes, separator: str) -> bool:
+    """Whether surely no cell starts or ends in a space. Trimming them all costs as much as parsing does."""
+    if not data.isascii() or any(mark.encode() in data for mark in '"\t\v\f' if mark != separator):
+        return False
+    codes = np.frombuffer(data, np.uint8)
+    spaces = np.flatnonzero(codes == ord(" "))
+    # A space at either end of the block is its own neighbour.
+    beside = codes.take([spaces - 1, spaces + 1], mode="clip").tobytes()
+    return not any(mark.encode() in beside for mark in (separator, "\n", " "))
 
 
 def _parse_any(
@@ -129,4 +157,4 @@ def _parse_any(
     except csv.Error as error:
         raise InvalidInput(f"Line {lines[-1] + 1} has a quote that is out of place ({error}).") from None
     columns = [pl.Series(cells[1:], dtype=pl.String) for cells in zip_longest([""] * width, *rows)]
-    return columns, pl.Series(lines) + 1
+    return trimmed(columns), pl.Series(lines) + 1

@@ -1,6 +1,6 @@
 """Which columns are plainly the time, the series and the target, where the user has not said."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from itertools import combinations
 
 import polars as pl
@@ -9,7 +9,7 @@ from driftline.service.files.dates import holds_clocks, holds_dates
 from driftline.service.files.numbers import Numbers
 from driftline.service.files.options import FileOptions
 from driftline.service.files.roles import Names, month_columns
-from driftline.service.files.table import Table, as_text, name_key
+from driftline.service.files.table import Table, as_text, frame_of, name_key
 from driftline.service.files.times import PARTS, part_named
 
 _TIME_NAMES = {"time", "timestamp", "datetime", "date", "ds", "t", "step", "period", "day", "epoch"}
@@ -56,7 +56,10 @@ def holds_numbers(table: Table, name: str) -> bool:
     cells = table.columns[name]
     if name not in table.loose:
         return cells.dtype.is_numeric()
-    numbers = Numbers.read(cells.drop_nulls().head(_SAMPLE))
+    sample = cells.drop_nulls().head(_SAMPLE)
+    if sample.cast(pl.Float64, strict=False).is_finite().sum() * 2 > len(sample):
+        return True
+    numbers = Numbers.read(sample)
     return 2 * numbers.words.sum() < (~numbers.blank).sum()
 
 
@@ -100,8 +103,11 @@ def _time(table: Table, free: list[str]) -> list[str]:
 
 def _series(table: Table, time: list[str], free: list[str]) -> list[str]:
     """If times repeat as a rule, the fewest columns that tell those rows apart."""
-    times = pl.DataFrame({str(at): table.columns[name] for at, name in enumerate(time)})
-    if times.n_unique() > 0.7 * len(table):
+
+    def distinct(names: Sequence[str]) -> int:
+        return frame_of(table.columns[name] for name in names).n_unique()
+
+    if (moments := distinct(time)) > 0.7 * len(table):
         return []
     counts = {name: table.columns[name].n_unique() for name in free}
     # Names come before numbers, and a series has several rows.
@@ -110,10 +116,8 @@ def _series(table: Table, time: list[str], free: list[str]) -> list[str]:
     )
     for size in (1, 2, 3):
         for group in combinations([name for _, _, name in able[:6]], size):
-            keys = pl.DataFrame({f"s{at}": table.columns[name] for at, name in enumerate(group)})
-            count = keys.n_unique()
-            dense = count * times.n_unique() <= 4 * len(table)
-            if dense and times.hstack(keys).n_unique() >= 0.999 * len(table):
+            dense = distinct(group) * moments <= 4 * len(table)
+            if dense and distinct([*time, *group]) >= 0.999 * len(table):
                 return [name for name in free if name in group]
     return []
 

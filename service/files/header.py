@@ -5,11 +5,14 @@ import unicodedata
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from functools import reduce
+from operator import or_
+from typing import Any
 
 import polars as pl
 
 from driftline.models.errors import InvalidInput
-from driftline.service.files.table import Table, listing, name_key, quoted
+from driftline.service.files.table import Table, frame_of, listing, name_key, quoted
 
 HEAD = 100  # the header is looked for in this many rows
 Grid = Sequence[tuple[int, list[str]]]  # each row's line, and its cells
@@ -57,22 +60,27 @@ def column_names(header: Sequence[str], line: int) -> list[str]:
     return names
 
 
+def trimmed(cells: Sequence[pl.Series]) -> list[pl.Series]:
+    """Columns less stray spaces, with null for a cell that is then empty."""
+    frame = frame_of(cells).with_columns(pl.col(pl.String).str.strip_chars())
+    return [
+        column.replace("", None) if column.dtype == pl.String and (column == "").any() else column
+        for column in frame.get_columns()
+    ]
+
+
 def tabulate(names: Sequence[str], cells: Sequence[pl.Series], lines: pl.Series, skip: set[int]) -> Table:
-    """The cells below a header, less stray spaces, empty rows and unnamed columns that say nothing."""
-    frame = pl.DataFrame({str(at): column for at, column in enumerate(cells)})
-    frame = frame.with_columns(pl.col(pl.String).str.strip_chars())
-    if gaps := [column.name for column in frame.select(pl.col(pl.String).eq("").any()) if column[0]]:
-        frame = frame.with_columns(pl.col(gaps).replace("", None))
-    keep = frame.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
-    if skip:
-        keep &= ~lines.is_in(list(skip))
-    columns, notes = {}, []
-    if (again := _repeats_header(frame, names) & keep).any():
-        keep &= ~again
+    """The trimmed cells below a header, less empty rows and unnamed columns that say nothing."""
+    drop, notes = [lines.is_in(list(skip))] if skip else [], []
+    if all(column.has_nulls() for column in cells):
+        drop.append(frame_of(cells).select(pl.all_horizontal(pl.all().is_null())).to_series())
+    if (again := _repeated_headers(cells, names)) is not None:
+        drop.append(again)
         notes.append("Rows that repeat the header were left out.")
-    if not keep.all():
-        frame, lines = frame.filter(keep), lines.filter(keep)
-    for at, (name, column) in enumerate(zip(names, frame.get_columns(), strict=True)):
+    if drop and not (keep := ~reduce(or_, drop)).all():
+        cells, lines = frame_of(cells).filter(keep).get_columns(), lines.filter(keep)
+    columns = {}
+    for at, (name, column) in enumerate(zip(names, cells, strict=True)):
         if not name and at == 0 and column.count() and _counts_rows(column):
             notes.append("The first column has no name and numbers the rows, so it was left out.")
         elif name or column.count():
@@ -93,15 +101,16 @@ def without_total(table: Table) -> Table:
     return replace(table.take(slice(-1)), notes=[*table.notes, note])
 
 
-def _repeats_header(frame: pl.DataFrame, names: Sequence[str]) -> pl.Series:
-    """The rows that joining several exports leaves. One word alone may as well be a value."""
-    named = [(cells, name) for cells, name in zip(frame.get_columns(), names, strict=True) if name]
-    again = pl.repeat(len(named) > 1, frame.height, eager=True)
-    for cells, name in named:
-        if not again.any():
-            break
-        again &= cells.is_in([name, "\ufeff" + name]).fill_null(False) if cells.dtype == pl.String else False
-    return again
+def _repeated_headers(cells: Sequence[pl.Series], names: Sequence[str]) -> pl.Series | None:
+    """The rows that joining several exports leaves, if any. One word alone may as well be a value."""
+    named = [(column, name) for column, name in zip(cells, names, strict=True) if name]
+    if len(named) < 2:
+        return None
+    again: Any = True
+    for column, name in named:
+        if column.dtype != pl.String or not (again := (column == name) & again).any():
+            return None
+    return again.fill_null(False)
 
 
 def _values(cells: Sequence[str]) -> int:
@@ -112,6 +121,5 @@ def _counts_rows(column: pl.Series) -> bool:
     numbers = column.cast(pl.Float64, strict=False)
     if numbers.null_count() or not (numbers % 1 == 0).all() or numbers.n_unique() < len(numbers):
         return False
-    return not numbers.is_between(1800, 2200).all() and bool(
-        (numbers < 19_000_000).all()
-    )  # not years or dates
+    years, dates = numbers.is_between(1800, 2200).all(), (numbers >= 19_000_000).any()
+    return not years and not dates

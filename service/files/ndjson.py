@@ -1,7 +1,7 @@
 """Flat JSON records, one on each line."""
 
 from collections.abc import Iterator, Sequence
-from itertools import chain
+from itertools import chain, repeat
 from typing import Any, TextIO
 
 import msgspec
@@ -35,7 +35,7 @@ def read_ndjson(text: TextIO, limits: Limits) -> Iterator[Table]:
         check_size(len(records), len(names), limits)
         columns, loose = {}, set()
         for name in names:
-            columns[name], mixed = _column([record.get(name) for record in records])
+            columns[name], mixed = _column([*map(dict.get, records, repeat(name))])
             if mixed:
                 loose.add(name)
         yield Table(columns, pl.Series(lines, dtype=pl.Int64), frozenset(loose))

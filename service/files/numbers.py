@@ -1,5 +1,6 @@
 """Numbers as people write them: 1,234.5 or 1.234,5 or 1 234,5, with a currency, or (12) for -12."""
 
+import re
 from dataclasses import dataclass
 from typing import Literal
 
@@ -11,7 +12,7 @@ from driftline.service.files.table import factorized
 Mark = Literal["point", "comma"]
 
 # What stands for "no value" among numbers, in lower case. Among words, most of these are words.
-NO_NUMBER = (
+_NO_NUMBER = (
     r"^(na|n/a|n\.a\.?|nan|-nan|nat|<na>|null|none|nil|missing|\\n|[-\u2013\u2014?.*]+"
     r"|#(n/a|na|nv|div/0!|value!|ref!|name\?|num!|null!))$"
 )
@@ -22,6 +23,8 @@ _PATTERNS: dict[Mark, str] = {
     "comma": _NUMBER % {"group": r"\.", "mark": ","},
 }
 _UNIT = r"\p{Sc}|%"
+_NO_WORD = re.compile(rf"{_NO_NUMBER}|^(true|false|[-+]?inf(inity)?)$")
+_FIRST = 100  # cells that are looked at before the whole column is
 
 
 def read_plain(cells: pl.Series, *, point_is_decimal: bool) -> tuple[pl.Series, Mark | None] | None:
@@ -35,11 +38,8 @@ def read_plain(cells: pl.Series, *, point_is_decimal: bool) -> tuple[pl.Series, 
             return values, None if is_whole(values) else "point"
         if not cells.str.contains(".", literal=True).any():
             return values, None
-        return (values, "point") if cells.head(100).str.contains(r"\.\d\d?$").any() else None
-    if (
-        cells.head(100).str.contains(r"^-?\d+,\d\d?$").any()
-        and not cells.str.contains(".", literal=True).any()
-    ):
+        return (values, "point") if _shows(cells, r"\.\d\d?$") else None
+    if _shows(cells, r"^-?\d+,\d\d?$") and not cells.str.contains(".", literal=True).any():
         values = cells.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
         if values.count() == cells.count():
             return values, "comma"
@@ -47,8 +47,22 @@ def read_plain(cells: pl.Series, *, point_is_decimal: bool) -> tuple[pl.Series, 
 
 
 def is_whole(values: pl.Series) -> bool:
+    if any(value and value % 1 > 0 for value in values.head(8).to_list()):
+        return False
     numbers = values.to_numpy()
     return not (np.floor(numbers) < numbers).any()
+
+
+def are_words(cells: pl.Series) -> bool:
+    """Whether no cell has a digit, and some cell is neither a mark for "no value" nor true or false."""
+    first = [cell.lower() for cell in cells.head(_FIRST).to_list() if cell]
+    worded = any(not _NO_WORD.match(cell) for cell in dict.fromkeys(first))
+    return worded and not re.search(r"\d", "".join(first)) and not cells.unique().str.contains(r"\d").any()
+
+
+def _shows(cells: pl.Series, pattern: str) -> bool:
+    search = re.compile(pattern).search
+    return any(cell and search(cell) for cell in cells.head(_FIRST).to_list())
 
 
 @dataclass(frozen=True)
@@ -71,7 +85,7 @@ class Numbers:
         point = _read(text, "point").fill_null(distinct.cast(pl.Float64, strict=False))
         comma, blank = (
             _read(text, "comma"),
-            distinct.str.to_lowercase().str.contains(NO_NUMBER).fill_null(True),
+            distinct.str.to_lowercase().str.contains(_NO_NUMBER).fill_null(True),
         )
         words = point.is_null() & comma.is_null() & ~blank
         return cls(point[where], comma[where], blank[where], words[where])

@@ -67,3 +67,6 @@ class FileOptions(BaseModel):
     def listed(self, option: str) -> list[str]:
         """The items of an option that takes several."""
         return [item.strip() for item in (getattr(self, option) or "").split(",") if item.strip()]
+
+    def skipped_lines(self) -> set[int]:
+        return set(map(int, self.listed("skip_lines")))

@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from driftline.models.rows import Column, Label, Rows
@@ -68,39 +69,34 @@ class Reader:
     ) -> None:
         self._options, self._schema, self._categorical = options, schema, categorical
         self._learning = learning
-        self._notes: dict[str, None] = {}
+        self._notes: list[str] = []
         self._values = Values(options, self._notes)
         self._times = Times(options, counts_steps=schema is not None and schema.clock == "steps")
 
     @property
     def warnings(self) -> list[str]:
-        return list(self._notes)[:20]
+        return list(dict.fromkeys(self._notes))[:20]
 
     def rows(self, table: Table) -> FileRows:
         frame = self.frame(table)
-        if self._learning and "ts" in frame and not frame["ts"].is_sorted():
-            frame = frame.sort("ts", maintain_order=True)
-        x = {
-            c.name.removeprefix(FEATURE): _loose(c)
-            for c in frame.iter_columns()
-            if c.name.startswith(FEATURE)
-        }
-        keys: dict[str, Any] = {
-            key: _loose(frame[key]) for key in ("y", "series", "id", "weight") if key in frame
-        }
-        if "y" in frame and frame["y"].dtype == pl.String and self._schema and self._schema.classes:
-            keys["y"] = _known_labels(frame["y"], self._schema.classes)
-        if "ts" in frame and getattr(frame["ts"].dtype, "time_zone", None):
-            keys |= {"ts": frame["ts"].dt.epoch("us").to_numpy() / 1e6, "dated": True}
-        elif "ts" in frame:
-            keys["ts"] = frame["ts"].to_numpy(writable=True)
-        return FileRows(Rows(frame.height, x, **keys), self.warnings, frame["line"], table.unit)
+        order = self.order(frame)
+        columns = {cells.name: cells for cells in frame.iter_columns()}
+        lines = columns.pop("line")
+        loose: dict[str, Any] = {name: _loose(cells, order) for name, cells in columns.items()}
+        x = {name.removeprefix(FEATURE): loose.pop(name) for name in columns if name.startswith(FEATURE)}
+        if "y" in loose and columns["y"].dtype == pl.String and self._schema and self._schema.classes:
+            loose["y"] = _known_labels(loose["y"], self._schema.classes)
+        dated = "ts" in loose and bool(getattr(columns["ts"].dtype, "time_zone", None))
+        if dated:
+            loose["ts"] = loose["ts"].astype(np.int64) / 1e6
+        rows = Rows(frame.height, x, **loose, dated=dated)
+        return FileRows(rows, self.warnings, lines if order is None else lines[order], table.unit)
 
     def frame(self, table: Table) -> pl.DataFrame:
         """The table's rows in file order, with a typed column for each feature and role."""
         table, options = lengthen(table, self._options) if self._learning else (table, self._options)
         roles = assign(table, options, self._schema.features if self._schema else (), learning=self._learning)
-        self._notes.update(dict.fromkeys(table.notes))
+        self._notes += table.notes
         columns = {"line": table.lines}
         if roles.time:
             columns["ts"] = self._times.read(table, roles.time)
@@ -116,7 +112,13 @@ class Reader:
             )
         if not roles.time and options.time is None:
             self._mention_dates(columns, roles.features)
-        return pl.DataFrame(columns)
+        return pl.DataFrame([cells.alias(name) for name, cells in columns.items()])
+
+    def order(self, frame: pl.DataFrame) -> np.ndarray | None:
+        """The rows' places by time if they are to be learned; None where the file's own order holds."""
+        if not self._learning or "ts" not in frame or frame["ts"].is_sorted():
+            return None
+        return frame["ts"].to_frame().with_row_index().sort("ts", maintain_order=True)["index"].to_numpy()
 
     def _typed(self, table: Table, roles: Roles) -> dict[str, pl.Series]:
         """The features, the target and the weight, each in the type that the ensemble knows it by."""
@@ -129,7 +131,7 @@ class Reader:
         if self._learning:
             kinds |= {roles.target[0]: self._target_kind()} | dict.fromkeys(roles.weight, "number")
         kinds |= {name: "text" for name in roles.text if name in kinds}
-        values.survey(table, [name for name, kind in kinds.items() if kind != "text"], roles.text)
+        values.survey(table, kinds, roles.text)
         columns = {}
         for column, name in roles.features.items():
             coded = name in self._categorical or not (self._learning or name in known)
@@ -157,7 +159,7 @@ class Reader:
         for column, name in features.items():
             if (cells := columns[FEATURE + name]).dtype == pl.String and holds_dates(cells):
                 note = f"The column {quoted(column)} holds dates but was read as a category"
-                self._notes[f"{note}: if it is the time, set `time={column}`."] = None
+                self._notes.append(f"{note}: if it is the time, set `time={column}`.")
                 return
 
 
@@ -166,7 +168,7 @@ def _names(table: Table, columns: Sequence[str]) -> pl.Series:
     parts = []
     for name in columns:
         cells = table.columns[name]
-        table.refuse(name, cells.is_not_null() & cells.dtype.is_nested(), "is nested, and so not a name")
+        table.refuse_nested(name, "and so not a name")
         parts.append(tidied(cells) if name in table.loose else as_text(cells))
     if len(parts) == 1:
         return parts[0]
@@ -174,17 +176,18 @@ def _names(table: Table, columns: Sequence[str]) -> pl.Series:
     return pl.select(pl.concat_str(escaped, separator="/")).to_series()
 
 
-def _loose(cells: pl.Series) -> Column:
-    return cells.to_numpy(writable=True) if cells.dtype == pl.Float64 else cells.to_list()
+def _loose(cells: pl.Series, order: np.ndarray | None) -> Column:
+    if cells.dtype != pl.Float64 and not cells.dtype.is_temporal():
+        return (cells if order is None else cells.rechunk()[order]).to_list()
+    return cells.to_numpy(writable=True) if order is None else cells.to_numpy().take(order)
 
 
-def _known_labels(cells: pl.Series, classes: dict[str, Label]) -> list[Label | None]:
+def _known_labels(texts: list[str | None], classes: dict[str, Label]) -> list[Label | None]:
     """Text as the classes that the ensemble knows by that spelling, be they text, numbers or booleans."""
-    labels: dict[str | None, Label | None] = {None: None}
-    for text in cells.unique().drop_nulls():
-        labels[text] = classes.get(text, text)
-        if text not in classes and not isinstance(
-            same := classes.get(text.lower().removesuffix(".0"), ""), str
-        ):
-            labels[text] = same
-    return [labels[text] for text in cells.to_list()]
+
+    def label(text: str) -> Label:
+        same = classes.get(text.lower().removesuffix(".0"), text)
+        return classes.get(text, text if isinstance(same, str) else same)
+
+    labels = {text: None if text is None else label(text) for text in set(texts)}
+    return [labels[text] for text in texts]

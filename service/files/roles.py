@@ -74,10 +74,9 @@ def assign(table: Table, options: FileOptions, known: Collection[str], *, learni
 def month_columns(table: Table, options: FileOptions) -> tuple[str, dict[str, int]] | None:
     """The year's column and those of the months, if the table has a column for each month and no target."""
     months = {name: MONTHS[key] for name in table.columns if (key := name_key(name).rstrip(".")) in MONTHS}
-    year = next((name for name in table.columns if part_named(name) == "year"), None)
-    if year is None or sorted(months.values()) != [*range(1, 13)]:
+    if sorted(months.values()) != [*range(1, 13)] or options.target or Names(table.columns).find("y"):
         return None
-    return None if options.target or Names(table.columns).find("y") else (year, months)
+    return next(((name, months) for name in table.columns if part_named(name) == "year"), None)
 
 
 def lengthen(table: Table, options: FileOptions) -> tuple[Table, FileOptions]:

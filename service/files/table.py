@@ -3,7 +3,9 @@
 import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import reduce
 
+import numpy as np
 import polars as pl
 
 from driftline.models.errors import InvalidInput, LimitExceeded
@@ -32,7 +34,7 @@ class Table:
 
     def column(self, name: str) -> pl.Series:
         """Nulls for a column that only other parts of the file have."""
-        return self.columns[name] if name in self.columns else pl.Series().extend_constant(None, len(self))
+        return self.columns[name] if name in self.columns else nulls(len(self))
 
     def take(self, which: slice | pl.Series) -> "Table":
         columns = {name: cells[which] for name, cells in self.columns.items()}
@@ -52,6 +54,10 @@ class Table:
             value = "the empty cell" if cell is None else "the value" if is_nested(cell) else quoted(cell)
             raise InvalidInput(f"{self.unit} {self.lines[at]}, column {quoted(name)}: {value} {cause}.")
 
+    def refuse_nested(self, name: str, why: str) -> None:
+        if (cells := self.columns[name]).dtype.is_nested():
+            self.refuse(name, cells.is_not_null(), f"is nested, {why}")
+
     @staticmethod
     def join(parts: Sequence["Table"]) -> "Table":
         """Parts of one file. A column whose parts disagree on its type becomes loose."""
@@ -59,25 +65,40 @@ class Table:
             return parts[0]
         columns, loose = {}, {name for part in parts for name in part.loose}
         for name in dict.fromkeys(name for part in parts for name in part.columns):
-            pieces = [part.column(name) for part in parts]
-            types = {piece.dtype for piece in pieces if piece.count()} or {pl.Null()}
-            if len(types) > 1:
-                types = {kind for kind in types if kind.is_nested()} or types
-            if len(types) > 1 and all(kind.is_numeric() for kind in types):
-                types = {pl.Float64()}
-            elif len(types) > 1:
-                types, pieces = {pl.String()}, [as_text(piece) for piece in pieces]
+            columns[name], mixed = _joined([part.column(name) for part in parts])
+            if mixed:
                 loose.add(name)
-            kind = types.pop()
-            columns[name] = pl.concat([piece.cast(kind, strict=False) for piece in pieces])
         lines, notes = pl.concat([part.lines for part in parts]), [n for part in parts for n in part.notes]
         return replace(parts[0], columns=columns, lines=lines, loose=frozenset(loose), notes=notes)
+
+
+def _joined(pieces: list[pl.Series]) -> tuple[pl.Series, bool]:
+    """One column from its pieces, and whether their types disagreed so that it became text."""
+    types = {piece.dtype for piece in pieces if piece.count()} or {pl.Null()}
+    types = {kind for kind in types if kind.is_nested()} or types
+    if mixed := len(types) > 1 and not all(kind.is_numeric() for kind in types):
+        pieces = [as_text(piece) for piece in pieces]
+    kind = pl.String() if mixed else pl.Float64() if len(types) > 1 else types.pop()
+    return reduce(pl.Series.append, (piece.cast(kind, strict=False) for piece in pieces)), mixed
+
+
+def nulls(count: int) -> pl.Series:
+    return pl.Series().clear(count)
+
+
+def line_numbers(first: int, count: int) -> pl.Series:
+    return pl.Series(np.arange(first, first + count))
+
+
+def frame_of(columns: Iterable[pl.Series]) -> pl.DataFrame:
+    """Columns side by side, named by their places."""
+    return pl.DataFrame([cells.alias(str(at)) for at, cells in enumerate(columns)])
 
 
 def as_text(cells: pl.Series) -> pl.Series:
     """Cells as JSON would spell them in a name: 3.0 is `3`."""
     if cells.dtype.is_nested():
-        return pl.Series(dtype=pl.String).extend_constant(None, len(cells))
+        return nulls(len(cells)).cast(pl.String)
     if isinstance(cells.dtype, pl.Duration):
         cells = cells.dt.total_seconds(fractional=True)
     if cells.dtype.is_float():

@@ -17,7 +17,7 @@ from driftline.service.files.dates import (
     split_moments,
 )
 from driftline.service.files.options import FileOptions
-from driftline.service.files.table import Table, as_text, listing, name_key, quoted
+from driftline.service.files.table import Table, as_text, frame_of, listing, name_key, quoted
 
 # The names that the parts of a split time go by, from the largest part to the smallest.
 PARTS = {
@@ -38,6 +38,7 @@ MONTHS = {
     if at
 } | {"sept": 9}
 
+_PART = re.compile("|".join(f"(?P<{part}>{names})s?" for part, names in PARTS.items()))
 _RANGES = {"year": (1000, 9998), "quarter": (1, 4), "month": (1, 12), "week": (1, 53), "doy": (1, 366)}
 _RANGES |= {"day": (1, 31), "hour": (0, 24), "minute": (0, 59), "second": (0, 59)}
 _SERIALS = (25_569, 73_051)  # 1970 to 2100, as a spreadsheet counts days
@@ -48,7 +49,7 @@ _NOT_A_TIME = (
 
 
 def part_named(name: str) -> str | None:
-    return next((part for part, names in PARTS.items() if re.fullmatch(f"({names})s?", name_key(name))), None)
+    return match.lastgroup if (match := _PART.fullmatch(name_key(name))) else None
 
 
 class Times:
@@ -61,9 +62,10 @@ class Times:
     def read(self, table: Table, names: Sequence[str]) -> pl.Series:
         for name in names:
             cells = table.columns[name]
-            table.refuse(name, cells.is_not_null() & cells.dtype.is_nested(), "is nested, and so not a time")
-            empty = cells.fill_nan(None).is_null() if cells.dtype.is_float() else cells.is_null()
-            table.refuse(name, empty, "leaves the row without a time: fill it in, or use `skip_lines=`")
+            table.refuse_nested(name, "and so not a time")
+            if (cells := cells.fill_nan(None) if cells.dtype.is_float() else cells).has_nulls():
+                cause = "leaves the row without a time: fill it in, or use `skip_lines=`"
+                table.refuse(name, cells.is_null(), cause)
         if self._format not in (None, "excel", "number"):
             return self._by_pattern(table, names)
         if len(names) == 1:
@@ -71,7 +73,7 @@ class Times:
         return self._assemble(table, names)
 
     def _by_pattern(self, table: Table, names: Sequence[str]) -> pl.Series:
-        texts = pl.DataFrame({str(at): as_text(table.columns[name]) for at, name in enumerate(names)})
+        texts = frame_of(as_text(table.columns[name]) for name in names)
         joined = texts.select(pl.concat_str(pl.all(), separator=" ")).to_series().alias("")
         form = str(self._format).replace(".%f", "%.f")
         if "%H" in form and "%M" not in form:  # Polars takes no hour without its minute

@@ -1,14 +1,14 @@
 """The type of each column, and its cells as values of that type."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import Literal
 
 import numpy as np
 import polars as pl
 
-from driftline.service.files.numbers import Mark, Numbers, is_whole, read_plain, units
+from driftline.service.files.numbers import Mark, Numbers, are_words, is_whole, read_plain, units
 from driftline.service.files.options import FileOptions
-from driftline.service.files.table import Table, as_text, quoted
+from driftline.service.files.table import Table, as_text, nulls, quoted
 from driftline.service.files.words import read_words, tidied
 
 Kind = Literal["number", "flag", "text"]
@@ -20,34 +20,38 @@ _CODE = r"^0\d+$"
 class Values:
     """Reads the columns of one file. What one part of the file has settled holds for the next."""
 
-    def __init__(self, options: FileOptions, notes: dict[str, None]) -> None:
+    def __init__(self, options: FileOptions, notes: list[str]) -> None:
         self._options, self._notes = options, notes
+        self._missing = options.listed("missing")
         self._marks: set[Mark] = set()
         self._kinds: dict[str, Kind] = {}
         self._plain: dict[str, pl.Series] = {}
         self._numbers: dict[str, Numbers] = {}
+        self._words: set[str] = set()
         self._verbatim: Collection[str] = ()
 
-    def survey(self, table: Table, names: Collection[str], verbatim: Collection[str]) -> None:
+    def survey(self, table: Table, kinds: Mapping[str, Kind | None], verbatim: Collection[str]) -> None:
         """Look at all the columns that may hold numbers, as one can settle another's decimal mark.
 
         The `verbatim` columns are text in which every word counts.
         """
         self._verbatim = verbatim
         usual = table.separator != ";" and self._options.decimal != "comma" and "comma" not in self._marks
-        self._plain, self._numbers, marks = {}, {}, set[Mark | None]()
-        for name in table.loose.intersection(names):
+        self._plain, self._numbers, self._words, marks = {}, {}, set(), set[Mark | None]()
+        for name in table.loose.intersection(name for name, kind in kinds.items() if kind != "text"):
             cells = self._marked(table, name)
             plain = read_plain(cells, point_is_decimal=usual)
             if plain and (plain[1] is None or self._options.decimal in (None, plain[1])):
                 self._plain[name] = plain[0]
                 marks.add(plain[1])
+            elif (kinds[name] or self._kinds.get(name, "text")) == "text" and are_words(cells):
+                self._words.add(name)
             else:
                 numbers = self._numbers[name] = Numbers.read(cells)
                 marks.add(None if numbers.words.any() else numbers.evidence())
         if usual and "comma" in marks:  # so 1.234 cannot be taken at its word after all
             self._marks.add("comma")
-            self.survey(table, names, verbatim)
+            self.survey(table, kinds, verbatim)
         else:
             self._marks |= {mark for mark in marks if mark}
 
@@ -65,18 +69,15 @@ class Values:
         A `coded` column may hold both words and numbers. `classes` are those known for a target.
         """
         cells = table.columns[name]
-        if cells.dtype.is_nested():
-            table.refuse(
-                name, cells.is_not_null(), f"is nested, but records must be flat: set `ignore={name}`"
-            )
+        table.refuse_nested(name, f"but records must be flat: set `ignore={name}`")
         if not cells.count():
-            return pl.Series().extend_constant(None, len(cells))
+            return nulls(len(cells))
         kind = kind or self._kinds.get(name)
         if name not in table.loose:
             return self._typed(table, name, kind)
         kind = kind or self._infer(table, name, coded)
         if kind is None:
-            return pl.Series().extend_constant(None, len(cells))
+            return nulls(len(cells))
         self._kinds[name] = kind
         if kind == "text":
             cells = tidied(self._marked(table, name))
@@ -94,7 +95,7 @@ class Values:
 
     def _marked(self, table: Table, name: str) -> pl.Series:
         """The cells less the user's own marks for a missing value. -200 also stands for -200,0."""
-        cells, marks = table.columns[name], self._options.listed("missing")
+        cells, marks = table.columns[name], self._missing
         if not marks or cells.dtype.is_nested():
             return cells
         text = as_text(cells)
@@ -116,15 +117,14 @@ class Values:
 
     def _infer(self, table: Table, name: str, coded: bool) -> Kind | None:
         cells = table.columns[name]
+        if name in self._words:
+            return "text"
         if name in self._plain:
-            values = self._plain[name]
-            return (
-                None
-                if np.isnan(values.to_numpy()).all()
-                else "text"
-                if _are_codes(cells, values)
-                else "number"
-            )
+            if not is_whole(values := self._plain[name]):
+                return "number"
+            if np.isnan(values.to_numpy()).all():
+                return None
+            return "text" if _are_codes(cells, values) else "number"
         numbers = self._numbers[name]
         filled, words = len(cells) - numbers.blank.sum(), numbers.words.sum()
         if not filled:
@@ -136,7 +136,11 @@ class Values:
             variety = numbers.point.n_unique() / (cells.filter(numbers.words).n_unique() + 3)
             if coded or (2 * words > filled and variety < 3):
                 return "text"
-        return "text" if _are_codes(cells.filter(~numbers.blank), numbers.point) else "number"
+        return (
+            "text"
+            if is_whole(numbers.point) and _are_codes(cells.filter(~numbers.blank), numbers.point)
+            else "number"
+        )
 
     def _are_flags(self, table: Table, name: str) -> bool:
         said = table.columns[name].filter(~self._numbers[name].blank).unique()
@@ -162,8 +166,8 @@ class Values:
         values = numbers.by(mark)
         table.refuse(name, values.is_null() & ~numbers.blank, f"is not a number with a decimal {mark}")
         if (errors := cells.filter(numbers.blank).str.contains("^#.*[!?]$").sum()) > 0:
-            self._notes[f"The column {quoted(name)} has {errors:,} spreadsheet errors, read as missing."] = (
-                None
+            self._notes.append(
+                f"The column {quoted(name)} has {errors:,} spreadsheet errors, read as missing."
             )
         return values
 
@@ -185,8 +189,6 @@ class Values:
 
 def _are_codes(cells: pl.Series, values: pl.Series) -> bool:
     """Whether integers would lose something as floats: zeros in front, or their last digits."""
-    if not is_whole(values):
-        return False
     if cells.str.contains(_CODE).any():
         return True
     return bool((np.abs(values.to_numpy()) >= _EXACT).any() and cells.str.contains(r"^-?\d+$").all())

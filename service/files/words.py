@@ -1,24 +1,26 @@
 """Text as categories and class labels: which words mean "no value", and which are one word spelled twice."""
 
+import re
+import unicodedata
 from collections.abc import Collection
 
 import polars as pl
 
 from driftline.service.files.table import Table, listing, quoted
 
-_NO_TEXT = ["N/A", "n/a", "#N/A", "NaN", "nan", "<NA>", "null", "NULL", "\\N"]
+_NO_TEXT = {"N/A", "n/a", "#N/A", "NaN", "nan", "<NA>", "null", "NULL", "\\N"}
 _MEASURE = r"^\p{Sc}?-?(\d*[.,]\d+ ?|\d+ )[\p{L}°/%]{0,6}$"
 
 
 def tidied(cells: pl.Series) -> pl.Series:
     """Accents and spaces in the form in which keyboards type them."""
-    if cells.str.len_bytes().sum() == cells.str.len_chars().sum():
+    if not cells.count() or cells.str.join().item().isascii():
         return cells
     return cells.str.normalize("NFC").str.replace_all("[\u00a0\u202f]", " ")
 
 
 def read_words(
-    table: Table, name: str, cells: pl.Series, classes: Collection[str] | None, notes: dict[str, None]
+    table: Table, name: str, cells: pl.Series, classes: Collection[str] | None, notes: list[str]
 ) -> pl.Series:
     """The cells less the marks that programs write for "no value". `classes` is given for labels.
 
@@ -26,43 +28,48 @@ def read_words(
     """
     known = list(classes or ())
     known += [spell(flag) for flag in ("true", "false") if flag in known for spell in (str.upper, str.title)]
-    distinct = cells.unique(maintain_order=True).drop_nulls()
-    marks = [mark for mark in distinct.filter(distinct.is_in(_NO_TEXT)) if mark not in known]
-    if "NA" in distinct and "NA" not in known:
+    distinct = set(cells.unique().to_list()) - {None, *known}
+    marks = sorted(distinct & _NO_TEXT)
+    if "NA" in distinct:
         # Among codes such as DE and EMEA, NA is Namibia or North America.
-        others = pl.Series(
-            [*known, *(word for word in distinct.head(300) if word not in ["NA", *marks])], dtype=pl.String
-        )
-        if 2 * others.str.contains("^[A-Z]{2,5}$").sum() < len(others):
+        others = [*known, *distinct - {"NA", *marks}]
+        if 2 * sum(bool(re.fullmatch("[A-Z]{2,5}", word)) for word in others) < len(others):
             marks.append("NA")
-        elif classes is not None and not others.str.contains("^[A-Z]{2}$").all():
+        elif classes is not None and not all(re.fullmatch("[A-Z]{2}", word) for word in others):
             table.refuse(
                 name, cells == "NA", f"may be a class or no label: set `text={name}` or `missing=NA`"
             )
     if marks:
-        notes[
+        notes.append(
             f"In the column {quoted(name)}, {listing(marks)} was read as missing; `text={name}` keeps it."
-        ] = None
+        )
         cells = cells.set(cells.is_in(marks).fill_null(False), None)
-        distinct = distinct.filter(~distinct.is_in(marks))
-    spellings = pl.concat([pl.Series(known, dtype=pl.String), distinct.alias("")]).unique(maintain_order=True)
-    keys = spellings.str.normalize("NFKC").str.to_lowercase().str.strip_chars_end(".")
-    again = ~keys.is_first_distinct() & ~spellings.is_in(known)
-    if again.any():
-        at = again.arg_true()[0]
-        word, like = spellings[at], quoted(spellings.filter(keys == keys[at])[0])
+    if twins := _twins(cells, distinct.difference(marks), known):
+        word, like = twins[0], quoted(twins[1])
         if classes is not None:
             cause = (
                 f"would be another class than {like}: spell them alike, or set `text={name}` if they differ"
             )
             table.refuse(name, cells == word, cause)
-        notes[f"In the column {quoted(name)}, {quoted(word)} and {like} count as different values."] = None
+        notes.append(f"In the column {quoted(name)}, {quoted(word)} and {like} count as different values.")
     return cells
 
 
-def mention_numbers(name: str, cells: pl.Series, notes: dict[str, None]) -> None:
+def mention_numbers(name: str, cells: pl.Series, notes: list[str]) -> None:
     """Text such as `12 kg`, or a quoted `1.5` in a typed file, is a category, which few would intend."""
-    distinct = cells.head(200).unique(maintain_order=True).drop_nulls()
-    if len(distinct) > 10 and 2 * distinct.str.contains(_MEASURE).sum() > len(distinct):
-        note = f"The column {quoted(name)} holds text such as {quoted(distinct[0])}, so not numbers."
-        notes[note] = None
+    distinct = [word for word in dict.fromkeys(cells.head(200).to_list()) if word is not None]
+    if len(distinct) > 10 and 2 * pl.Series(distinct).str.contains(_MEASURE).sum() > len(distinct):
+        notes.append(f"The column {quoted(name)} holds text such as {quoted(distinct[0])}, so not numbers.")
+
+
+def _twins(cells: pl.Series, new: set[str], known: list[str]) -> tuple[str, str] | None:
+    """The first of the `new` words that is another spelling of an earlier one, and that one."""
+
+    def key(word: str) -> str:
+        return unicodedata.normalize("NFKC", word).lower().rstrip(".")
+
+    spellings = {key(word): word for word in reversed(known)}
+    if len({*map(key, new)} - spellings.keys()) == len(new):
+        return None
+    words = (word for word in cells.unique(maintain_order=True) if word in new)
+    return next((word, like) for word in words if (like := spellings.setdefault(key(word), word)) != word)

@@ -6,6 +6,7 @@ import zlib
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
+from operator import itemgetter
 from typing import Any, BinaryIO
 
 import polars as pl
@@ -13,13 +14,22 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
 from driftline.models.errors import InvalidInput
 from driftline.models.settings import Limits
-from driftline.service.files.header import HEAD, Grid, column_names, find_header, tabulate, without_total
+from driftline.service.files.header import (
+    HEAD,
+    Grid,
+    column_names,
+    find_header,
+    tabulate,
+    trimmed,
+    without_total,
+)
 from driftline.service.files.options import FileOptions
 from driftline.service.files.table import (
     Table,
     check_cells,
     check_expansion,
     check_size,
+    line_numbers,
     listing,
     name_key,
     quoted,
@@ -45,7 +55,7 @@ def read_workbook(
         }
     except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
         raise InvalidInput(f"The file is not a sound xlsx workbook: {str(error)[:200]}.") from None
-    skip = {int(line) for line in options.listed("skip_lines")}
+    skip = options.skipped_lines()
     grids = {
         name: [(line, [*map(_spell, row)]) for line, row in enumerate(rows[:HEAD], 1) if line not in skip]
         for name, rows in sheets.items()
@@ -53,8 +63,8 @@ def read_workbook(
     sheet = _choose(grids, expected)
     line, header = grids[sheet][find_header(grids[sheet], expected)]
     rows = sheets[sheet][line:]
-    cells = [_column([row[at] for row in rows]) for at in range(len(header))]
-    lines = pl.int_range(line + 1, line + 1 + len(rows), eager=True).alias("")
+    cells = trimmed([_column([*map(itemgetter(at), rows)]) for at in range(len(header))])
+    lines = line_numbers(line + 1, len(rows))
     table = replace(tabulate(column_names(header, line), cells, lines, skip), unit="Row")
     if errors:
         table.notes.append(
