@@ -4,11 +4,11 @@ import argparse
 import io
 import json
 import os
-import re
-import shlex
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+
+from driftline.service.commands.terminal import for_terminal
 
 # Command: (module in `commands`, summary). A module imports what is slow to load inside `run`.
 COMMANDS = {
@@ -68,21 +68,6 @@ def build_parser(chosen: Sequence[str] = tuple(COMMANDS)) -> argparse.ArgumentPa
     return parser
 
 
-def for_terminal(message: str) -> str:
-    """A message with each `option=value` spelled as a flag, and with no character that a terminal obeys."""
-
-    def flag(option: re.Match[str]) -> str:
-        name, value = f"--{option[2].replace('_', '-')}", option[3]
-        return (
-            f"{name}={shlex.quote(value)}"
-            if option[1] or value.startswith("-")
-            else f"{name} {shlex.quote(value) if value else ''}".strip()
-        )
-
-    message = re.sub(r"(an empty )?`(\w+)=([^`]*)`", flag, message)
-    return "".join(char if char.isprintable() or char == "\n" else repr(char)[1:-1] for char in message)
-
-
 class _Version(argparse.Action):
     def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
         from importlib.metadata import version
@@ -96,11 +81,10 @@ def _explain(error: Exception) -> str | None:
     from pydantic import ValidationError
 
     from driftline.models.errors import DriftlineError
+    from driftline.models.refusal import refusal
 
     if isinstance(error, ValidationError):
-        fault = error.errors()[0]
-        where = ".".join(str(part) for part in fault["loc"] if not str(part).startswith("constrained-"))
-        return f"{where}: {fault['msg'].removeprefix('Value error, ')}."
+        return str(refusal("the options", error))
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}."
     return str(error) if isinstance(error, DriftlineError | OSError) else None

@@ -15,7 +15,7 @@ from driftline.models.settings import Settings
 from driftline.models.spans import seconds
 from driftline.service.analysis import baselines
 from driftline.service.analysis.study import Study, stretches
-from driftline.service.files.large import Progress
+from driftline.service.progress import Progress
 
 LAST_VALUE, TRAINED_ONCE = "last value", "trained once"
 _MOST_ORIGINS = 400

@@ -8,7 +8,7 @@ from driftline.models.errors import InvalidInput
 from driftline.models.live import LiveEnsemble, check_settings
 from driftline.models.predictions import Predictions, Query
 from driftline.service.analysis.study import Study, stretches
-from driftline.service.files.large import Progress
+from driftline.service.progress import Progress
 
 _USUAL_HORIZON = 12
 

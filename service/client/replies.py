@@ -50,20 +50,26 @@ class Receipt:
 
 
 def as_frame(predictions: Sequence[Json], zone: str | None = None) -> "pd.DataFrame":
-    """One row a prediction: `y`, `lower_80` and `upper_80` for a level, `p_spam` for a class."""
+    """One row a prediction: `y`, `lower_80` and `upper_80` for a level, `probability_spam` for a class."""
     import pandas as pd
 
-    def flat(prediction: Json) -> Json:
-        row = {key: prediction[key] for key in ("series", "step", "ts") if prediction.get(key) is not None}
-        row["y"] = prediction["y"]
-        for level, (lower, upper) in prediction.get("intervals", {}).items():
-            row |= {f"lower_{level}": lower, f"upper_{level}": upper}
-        row |= {f"p_{label}": p for label, p in prediction.get("probabilities", {}).items()}
-        return row | {key: prediction[key] for key in ("anomaly", "members") if key in prediction}
+    def column(key: str) -> list[Any]:
+        return [prediction.get(key) for prediction in predictions]
 
-    frame = pd.DataFrame([*map(flat, predictions)] or {"y": []})
-    if any("probabilities" in prediction for prediction in predictions) and frame["y"].isna().any():
-        frame["y"] = pd.Series([p["y"] for p in predictions], dtype=object)  # a gap must not make 3 into 3.0
+    def spread(key: str) -> "pd.DataFrame":
+        """A column for each name in the objects under a key."""
+        return pd.DataFrame([found or {} for found in column(key)] if key in keys else [])
+
+    keys = set().union(*predictions)
+    columns: dict[str, Any] = {key: column(key) for key in ("series", "step", "ts") if key in keys}
+    columns = {key: values for key, values in columns.items() if values.count(None) < len(values)}
+    y = column("y")
+    # A gap must not make the class 3 into 3.0.
+    columns["y"] = pd.Series(y, dtype=object) if "probabilities" in keys and None in y else y
+    for level, bounds in spread("intervals").items():
+        columns[f"lower_{level}"], columns[f"upper_{level}"] = zip(*bounds, strict=True)
+    columns |= {f"probability_{label}": shares for label, shares in spread("probabilities").items()}
+    frame = pd.DataFrame(columns | {key: column(key) for key in ("anomaly", "members") if key in keys})
     if "ts" in frame and pd.api.types.is_string_dtype(frame["ts"]):
         frame["ts"] = pd.to_datetime(frame["ts"], format="ISO8601", utc=True).dt.tz_convert(zone or "UTC")
     return frame

@@ -7,6 +7,7 @@ from ipaddress import ip_address
 from typing import Any
 
 import httpx
+import msgspec
 
 from driftline.models.errors import DriftlineError, InvalidInput
 
@@ -56,6 +57,9 @@ class Transport:
         """The reply's JSON. Unless `repeatable`, a request is sent again only if it surely had no effect."""
         repeatable = method == "GET" if repeatable is None else repeatable
         request["params"] = {k: v for k, v in request.get("params", {}).items() if v is not None}
+        if "json" in request:
+            request["content"] = msgspec.json.encode(request.pop("json"), enc_hook=_as_json)
+            request["headers"] = {"Content-Type": "application/json"}
         for attempt in range(self._retries + 1):
             wait_s = 0.25 * 2**attempt * random.uniform(0.5, 1)
             try:
@@ -81,8 +85,8 @@ class Transport:
 
     def _json(self, reply: httpx.Response) -> Any:
         try:
-            return reply.json() if reply.content else None
-        except ValueError:
+            return msgspec.json.decode(reply.content) if reply.content else None
+        except msgspec.DecodeError:
             raise ServiceError(f"What answers at {self.url} is not driftline.") from None
 
     def _detail(self, reply: httpx.Response) -> str:
@@ -96,3 +100,22 @@ def _is_local(host: str) -> bool:
         return ip_address(host).is_loopback
     except ValueError:
         return host == "localhost"
+
+
+def is_missing(value: Any) -> bool:
+    if value is None or isinstance(value, str | int | float):
+        return value is None or value != value
+    import pandas as pd
+
+    return pd.isna(value) is True
+
+
+def _as_json(value: Any) -> Any:
+    """NumPy's and pandas' scalars as JSON values."""
+    if is_missing(value):
+        return None
+    if hasattr(value, "isoformat"):
+        return value.isoformat()
+    if hasattr(value, "dtype"):
+        return str(value) if value.dtype.kind == "M" else value.tolist()
+    raise InvalidInput(f"A {type(value).__name__} cannot be sent: use numbers, text, booleans and times.")

@@ -38,7 +38,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="SHARE",
         help="the first rows: not scored, and all that the model trained once sees (default: 0.2)",
     )
-    parser.add_argument("--plot", type=flags.picture, metavar="FILE", help="draw it, as PNG, SVG or PDF")
+    flags.add_plot(parser)
     flags.add_json(parser)
     flags.add_file(parser)
     flags.add_settings(parser)

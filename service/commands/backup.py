@@ -2,12 +2,12 @@
 
 import argparse
 
-from driftline.service.commands.database_option import add_database_option
+from driftline.service.commands import flags
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("destination", help="a new SQLite file, or the URL of an empty PostgreSQL database")
-    add_database_option(parser)
+    flags.add_database(parser)
 
 
 def run(args: argparse.Namespace) -> None:

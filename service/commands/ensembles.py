@@ -4,6 +4,7 @@ import argparse
 import sys
 
 from driftline.models.errors import InvalidInput
+from driftline.models.settings import Settings
 from driftline.service.commands import flags, terminal
 
 
@@ -20,6 +21,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     if (args.action == "list") != (args.name is None):
         raise InvalidInput("Name one ensemble with show, create and delete, and none with list.")
+    if (settings := flags.settings(args)) and args.action != "create":
+        raise InvalidInput(f"The setting {min(settings)} goes with create, not with {args.action}.")
     with flags.client(args) as client:
         match args.action:
             case "list":
@@ -30,28 +33,26 @@ def run(args: argparse.Namespace) -> None:
                 about = client.describe(args.name) | {"metrics": client.metrics(args.name)}
                 terminal.print_json(about) if args.json else _show(about)
             case "create":
-                settings = flags.settings(args)
                 if "task" not in settings:
                     raise InvalidInput(f"Set --task to one of: {', '.join(flags.TASKS)}.")
-                made = client.create(args.name, **_typed(settings))
-                terminal.print_json(made) if args.json else print(f"Created {made['name']}.")
+                # Flags are text, and the service takes numbers as numbers only.
+                typed = Settings.model_validate(settings).model_dump(mode="json", exclude_unset=True)
+                made = client.create(args.name, **typed)
+                terminal.print_result(made, f"Created {args.name}.", args.json)
             case "delete":
                 if not args.yes:
                     _confirm(args.name, client.describe(args.name)["rows"])
                 client.delete(args.name)
-                terminal.print_json({"deleted": args.name}) if args.json else print(f"Deleted {args.name}.")
-
-
-def _typed(settings: dict) -> dict:
-    """Flags are text, and the service takes numbers as numbers only."""
-    from driftline.models.settings import Settings
-
-    return Settings.model_validate(settings).model_dump(mode="json", exclude_unset=True)
+                terminal.print_result({"deleted": args.name}, f"Deleted {args.name}.", args.json)
 
 
 def _show(about: dict) -> None:
     metrics = about.pop("metrics")
-    scores = {f"{name} error": metrics.get(name) for name in ("ensemble", "baseline")}
+    scores = {
+        f"{name} error, {span}": metrics[name][span]
+        for name in ("ensemble", "baseline")
+        for span in ("rolling", "overall")
+    }
     shown = {key: value for key, value in about.items() if key not in ("members", "policies")}
     rows = [
         [key, terminal.spell(value)] for key, value in (shown | scores).items() if value not in (None, [], {})

@@ -4,13 +4,13 @@ import argparse
 import os
 from pathlib import Path
 
-from driftline.service.commands.database_option import add_database_option
+from driftline.service.commands import flags
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("ensemble", help="its name")
     parser.add_argument("file", nargs="?", type=Path, help="a new file (default: ENSEMBLE.jsonl.gz)")
-    add_database_option(parser)
+    flags.add_database(parser)
 
 
 def run(args: argparse.Namespace) -> None:
@@ -20,7 +20,7 @@ def run(args: argparse.Namespace) -> None:
     path = args.file or Path(f"{args.ensemble}.jsonl.gz")
     with (
         Database(args.database, guest=True, create=False) as database,
-        open(path, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file,
+        open(path, "xb", opener=lambda name, mode: os.open(name, mode, 0o600)) as file,
     ):
         try:
             rows = export_ensemble(database, args.ensemble, file)

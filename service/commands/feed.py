@@ -2,6 +2,8 @@
 
 import argparse
 
+from driftline.service.client.admin import RETRIES
+from driftline.service.client.client import BATCH_ROWS
 from driftline.service.commands import flags, terminal
 
 
@@ -12,19 +14,29 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--task", choices=flags.TASKS, help="of a new ensemble (default: as the file implies)"
     )
-    parser.add_argument("--batch-rows", type=flags.count, default=20_000, metavar="N", help="default: 20000")
     parser.add_argument(
-        "--retries", type=flags.count, default=6, metavar="N", help="of each batch (default: 6)"
+        "--batch-rows", type=flags.count, default=BATCH_ROWS, metavar="N", help="default: %(default)s"
+    )
+    parser.add_argument(
+        "--retries",
+        type=flags.whole,
+        default=RETRIES,
+        metavar="N",
+        help="of each batch (default: %(default)s)",
     )
     flags.add_service(parser)
     flags.add_file(parser)
 
 
 def run(args: argparse.Namespace) -> None:
-    columns = flags.file_options(args).model_dump(exclude_none=True)
-    with flags.opened(args.file) as file, flags.client(args) as client, terminal.progress_bars() as progress:
+    options = flags.file_options(args).model_dump(exclude_none=True)
+    with (
+        flags.opened(args.file) as file,
+        flags.client(args, args.retries) as client,
+        terminal.progress_bars() as progress,
+    ):
         receipt = client.observe(
-            args.ensemble, file, task=args.task, batch_rows=args.batch_rows, progress=progress, **columns
+            args.ensemble, file, task=args.task, batch_rows=args.batch_rows, progress=progress, **options
         )
     if args.json:
         terminal.print_json({key: value for key, value in vars(receipt).items() if key != "predictions"})

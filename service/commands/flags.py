@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 import signal
 import sys
 from contextlib import AbstractContextManager, nullcontext
@@ -11,6 +12,8 @@ from typing import TYPE_CHECKING, Any, BinaryIO, get_args
 from driftline.models.errors import InvalidInput
 from driftline.models.kinds import Task
 from driftline.models.settings import Settings
+from driftline.service.commands.terminal import flag
+from driftline.service.engine.options import Options
 from driftline.service.files.options import FileOptions
 
 if TYPE_CHECKING:
@@ -49,6 +52,23 @@ def add_ensemble(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-e", "--ensemble", default="default", metavar="NAME", help="default: default")
 
 
+def add_database(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--database",
+        metavar="URL",
+        default=os.environ.get("DRIFTLINE_DATABASE") or Options.database,
+        help=f"as for `serve`, which may be running (default: DRIFTLINE_DATABASE, or {Options.database})",
+    )
+
+
+def add_plot(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--plot", type=picture, metavar="FILE", help="draw it, as PNG, SVG or PDF")
+
+
+def add_output(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("-o", "--output", type=output, metavar="FILE", help="write the predictions as CSV")
+
+
 def add_file(parser: argparse.ArgumentParser, *, required: bool = True) -> None:
     parser.add_argument(
         "file",
@@ -65,7 +85,7 @@ def add_file(parser: argparse.ArgumentParser, *, required: bool = True) -> None:
         else:
             choices = _choices(field.annotation)
             metavar = "COLUMN" if name in (*FileOptions.ROLES, "text") else None
-            group.add_argument(_flag(name), choices=choices, metavar=metavar, help=summary)
+            group.add_argument(flag(name), choices=choices, metavar=metavar, help=summary)
 
 
 def add_settings(parser: argparse.ArgumentParser) -> None:
@@ -74,7 +94,7 @@ def add_settings(parser: argparse.ArgumentParser) -> None:
         field = Settings.model_fields[name]
         kind = items if name in ("seasons", "categorical") else str
         summary = (field.description or "").replace("`", "")
-        group.add_argument(_flag(name), type=kind, choices=_choices(field.annotation), help=summary)
+        group.add_argument(flag(name), type=kind, choices=_choices(field.annotation), help=summary)
     group.add_argument("--settings", type=Path, metavar="FILE", help="Any other settings, as a JSON object.")
 
 
@@ -98,12 +118,12 @@ def settings_in(path: Path) -> dict[str, Any]:
     return {key: value for key, value in found.items() if key != "name"}
 
 
-def client(args: argparse.Namespace) -> "Client":
+def client(args: argparse.Namespace, retries: int = 1) -> "Client":
     from driftline.service.client import Client
 
     # Leave as on Ctrl-C, so that temporary copies of a file, or a temporary service, do not stay behind.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))
-    return Client(args.url, retries=getattr(args, "retries", 1))
+    return Client(args.url, retries=retries)
 
 
 def opened(file: str) -> AbstractContextManager[BinaryIO]:
@@ -124,10 +144,14 @@ def items(text: str) -> list[str]:
     return [item.strip() for item in text.split(",") if item.strip()]
 
 
-def count(text: str) -> int:
-    if not text.isdecimal() or int(text) < 1:
-        raise argparse.ArgumentTypeError("must be a whole number from 1 up")
+def whole(text: str, least: int = 0) -> int:
+    if not text.isdecimal() or int(text) < least:
+        raise argparse.ArgumentTypeError(f"must be a whole number from {least} up")
     return int(text)
+
+
+def count(text: str) -> int:
+    return whole(text, 1)
 
 
 def length(text: str) -> int | str:
@@ -153,10 +177,6 @@ def picture(text: str) -> Path:
     if not text.lower().endswith(_PICTURES):
         raise argparse.ArgumentTypeError(f"the name must end in one of {', '.join(_PICTURES)}")
     return output(text)
-
-
-def _flag(name: str) -> str:
-    return f"--{name.replace('_', '-')}"
 
 
 def _choices(annotation: Any) -> list[str] | None:

@@ -20,8 +20,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="COLUMNS",
         help="columns known ahead, such as a price; the file then ends with future rows that have no target",
     )
-    parser.add_argument("--plot", type=flags.picture, metavar="FILE", help="draw it, as PNG, SVG or PDF")
-    parser.add_argument("-o", "--output", type=flags.output, metavar="FILE", help="write it as CSV")
+    flags.add_plot(parser)
+    flags.add_output(parser)
     flags.add_json(parser)
     flags.add_file(parser)
     flags.add_settings(parser)
@@ -56,8 +56,5 @@ def run(args: argparse.Namespace) -> None:
         from driftline.service.analysis.plots import plot_forecast
 
         plot_forecast(study, said, "the input" if args.file == "-" else Path(args.file).name, args.plot)
-    if args.output or not args.json:
-        terminal.write_rows(columns, args.output)
-    if args.json:
-        about = {"rows": study.rows.size, "columns": study.columns, "inferred": ensemble.learner.inferred()}
-        terminal.print_json(about | {"predictions": terminal.records(columns), "warnings": study.notes})
+    about = {"rows": study.rows.size, "columns": study.columns, "inferred": ensemble.learner.inferred()}
+    terminal.print_predictions(columns, args.output, about | {"warnings": study.notes} if args.json else None)

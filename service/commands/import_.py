@@ -3,13 +3,13 @@
 import argparse
 from pathlib import Path
 
-from driftline.service.commands.database_option import add_database_option
+from driftline.service.commands import flags
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", type=Path, help="what `driftline export` wrote")
     parser.add_argument("--name", help="a name other than the one that it had")
-    add_database_option(parser)
+    flags.add_database(parser)
 
 
 def run(args: argparse.Namespace) -> None:

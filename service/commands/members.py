@@ -39,9 +39,7 @@ def run(args: argparse.Namespace) -> None:
                 terminal.print_records("members", client.members(name), SHOWN, args.json)
             case "remove":
                 client.remove_member(name, args.member)
-                terminal.print_json({"removed": args.member}) if args.json else print(
-                    f"Removed {args.member}."
-                )
+                terminal.print_result({"removed": args.member}, f"Removed {args.member}.", args.json)
             case _:
                 with terminal.progress_bars() as progress:
                     progress("Training", 0, None)
@@ -49,6 +47,7 @@ def run(args: argparse.Namespace) -> None:
                         member = client.add_member(name, args.member, args.params, **span)
                     else:
                         member = client.retrain_member(name, args.member, **span)
-                terminal.print_json(member) if args.json else terminal.print_records(
-                    "members", [member], SHOWN, False
-                )
+                if args.json:
+                    terminal.print_json(member)
+                else:
+                    terminal.print_records("members", [member], SHOWN, as_json=False)

@@ -2,9 +2,13 @@
 
 import argparse
 import warnings
+from typing import TYPE_CHECKING, Any
 
 from driftline.models.errors import InvalidInput
 from driftline.service.commands import flags, terminal
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -20,7 +24,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--start", metavar="TIME", help="of the horizon (default: after each series' last row)"
     )
     parser.add_argument("--level", type=flags.levels, default=(), help="intervals, such as 80,95")
-    parser.add_argument("-o", "--output", type=flags.output, metavar="FILE", help="write them as CSV")
+    flags.add_output(parser)
     flags.add_service(parser)
     flags.add_file(parser, required=False)
 
@@ -28,6 +32,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     if (args.file is None) == (args.horizon is None):
         raise InvalidInput("Give either a file of rows to predict, or --horizon for a forecast.")
+    if args.start and not args.horizon:
+        raise InvalidInput("--start goes with --horizon: a file's rows have their own times.")
     options = flags.file_options(args)
     with flags.client(args) as client, warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", UserWarning)
@@ -41,14 +47,22 @@ def run(args: argparse.Namespace) -> None:
                 given = options.model_dump(exclude_none=True)
                 frame = client.predict(args.ensemble, file, level=args.level, progress=progress, **given)
     notes = [str(warning.message) for warning in caught if warning.category is UserWarning]
-    if "ts" in frame and frame["ts"].dtype.kind == "M":
-        frame["ts"] = frame["ts"].map(lambda time: time.isoformat())
-    columns = frame.astype(object).where(frame.notna(), None).to_dict("list")
-    if args.output or not args.json:
-        terminal.write_rows(columns, args.output)
-    if args.json:
-        terminal.print_json(
-            {"ensemble": args.ensemble, "predictions": terminal.records(columns), "warnings": notes}
-        )
-    else:
+    columns = {
+        name: cells.to_numpy(object, na_value=None).tolist() for name, cells in frame.items() if name != "ts"
+    }
+    if "ts" in frame:
+        columns["ts"] = _spelled(frame["ts"])
+    document = {"ensemble": args.ensemble, "warnings": notes} if args.json else None
+    terminal.print_predictions({name: columns[name] for name in frame}, args.output, document)
+    if not args.json:
         terminal.note(*notes)
+
+
+def _spelled(times: "pd.Series") -> list[Any]:
+    """As the service spells them. Each distinct time is written once."""
+    places, distinct = times.factorize()
+    if times.dtype.kind == "M":
+        spelled = [time.isoformat().replace("+00:00", "Z") for time in distinct]
+    else:
+        spelled = [int(step) if step % 1 == 0 else step for step in distinct]
+    return [spelled[at] for at in places.tolist()]

@@ -2,18 +2,34 @@
 
 import csv
 import json
+import re
+import shlex
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, TextIO
 
-from driftline.service.cli import for_terminal
-
-if TYPE_CHECKING:
-    from driftline.service.files.large import Progress
+from driftline.service.progress import Progress, quiet
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n", "\uff1d", "\uff0b", "\uff0d", "\uff20")
+
+
+def flag(option: str) -> str:
+    return f"--{option.replace('_', '-')}"
+
+
+def for_terminal(message: str) -> str:
+    """A message with each `option=value` spelled as a flag, and with no character that a terminal obeys."""
+
+    def as_flag(option: re.Match[str]) -> str:
+        name, value = flag(option[2]), option[3]
+        if option[1] or value.startswith("-"):
+            return f"{name}={shlex.quote(value)}"
+        return f"{name} {shlex.quote(value)}" if value else name
+
+    message = re.sub(r"(an empty )?`(\w+)=([^`]*)`", as_flag, message)
+    return "".join(char if char.isprintable() or char == "\n" else repr(char)[1:-1] for char in message)
 
 
 def note(*messages: str) -> None:
@@ -23,6 +39,10 @@ def note(*messages: str) -> None:
 
 def print_json(value: Any) -> None:
     print(json.dumps(value, allow_nan=False))
+
+
+def print_result(value: Any, sentence: str, as_json: bool) -> None:
+    print_json(value) if as_json else print(sentence)
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
@@ -45,10 +65,6 @@ def print_records(noun: str, found: Sequence[Mapping[str, Any]], shown: list[str
         print(f"There are no {noun}.")
 
 
-def records(columns: dict[str, list[Any]]) -> list[dict[str, Any]]:
-    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
-
-
 def spell(value: Any) -> str:
     """A value for people to read. Control characters in users' text are shown, not obeyed."""
     if value is None:
@@ -61,17 +77,28 @@ def spell(value: Any) -> str:
     return text if text.isprintable() else repr(text)[1:-1]
 
 
-def write_rows(columns: dict[str, list[Any]], path: Path | None) -> None:
-    """CSV to a file or a pipe, and a table to a terminal."""
+def print_predictions(
+    columns: dict[str, list[Any]], path: Path | None, document: dict[str, Any] | None
+) -> None:
+    """CSV to a file or a pipe, and a table to a terminal. With a `document`, they are printed in its JSON."""
+    if path is not None:
+        # Without the byte-order mark, a spreadsheet would misread accents.
+        with path.open("w", encoding="utf-8-sig", newline="") as out:
+            _write_csv(columns, out)
     rows = zip(*columns.values(), strict=True)
-    if path is None and sys.stdout.isatty():
-        print_table(list(columns), rows)
-        return
-    # Without the byte-order mark, a spreadsheet would misread accents.
-    with path.open("w", encoding="utf-8-sig", newline="") if path else nullcontext(sys.stdout) as out:
-        writer = csv.writer(out, lineterminator="\n")
-        writer.writerow(map(_cell, columns))
-        writer.writerows(map(_cell, row) for row in rows)
+    if document is not None:
+        print_json(document | {"predictions": [dict(zip(columns, row, strict=True)) for row in rows]})
+    elif path is None:
+        print_table(list(columns), rows) if sys.stdout.isatty() else _write_csv(columns, sys.stdout)
+
+
+def _write_csv(columns: dict[str, list[Any]], out: TextIO) -> None:
+    def cells(values: list[Any]) -> Iterable[Any]:
+        return values if {str, bool}.isdisjoint(map(type, values)) else map(_cell, values)
+
+    writer = csv.writer(out, lineterminator="\n")
+    writer.writerow(map(_cell, columns))
+    writer.writerows(zip(*map(cells, columns.values()), strict=True))
 
 
 def _cell(value: Any) -> Any:
@@ -82,8 +109,11 @@ def _cell(value: Any) -> Any:
 
 
 @contextmanager
-def progress_bars() -> Iterator["Progress"]:
+def progress_bars() -> Iterator[Progress]:
     """A bar for each stage, if standard error is a terminal."""
+    if not sys.stderr.isatty():
+        yield quiet
+        return
     from rich import progress
     from rich.console import Console
 
@@ -94,9 +124,7 @@ def progress_bars() -> Iterator["Progress"]:
         progress.TimeRemainingColumn(),
     )
     stages: dict[str, progress.TaskID] = {}
-    with progress.Progress(
-        *columns, console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()
-    ) as bars:
+    with progress.Progress(*columns, console=Console(stderr=True), transient=True) as bars:
 
         def report(stage: str, done: int, total: int | None) -> None:
             if stage not in stages:

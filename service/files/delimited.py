@@ -47,6 +47,7 @@ def read_delimited(
     names = _fit(column_names(header, line), [cells for _, cells in grid[at + 1 :] if cells])
 
     block = "".join(head[line:]) + text.read(BLOCK_CHARACTERS) + text.readline()
+    table, held = None, []
     while True:
         for invisible in "\0\u200b\ufeff":  # left by fixed-width exports, web pages and joined files
             if invisible in block:
@@ -58,12 +59,14 @@ def read_delimited(
             starts = line_numbers(line + 1, count + 1)
         else:
             cells, starts = _parse_any(block, count, text, line, separator, len(names), skip)
-        table = replace(tabulate(names, cells, starts[:-1], skip), separator=separator)
+        table = replace(tabulate(names, cells, starts[:-1], skip, table), separator=separator)
+        held.append(table)
         line = starts[-1] - 1
         if not (block := text.read(BLOCK_CHARACTERS) + text.readline()):
-            yield without_total(table)
+            yield without_total(Table.join(held))
             return
-        yield table
+        if len(block) >= BLOCK_CHARACTERS:  # a shorter one is the last, and may be nothing but the totals
+            yield held.pop()
 
 
 def _records(lines: Iterable[str], separator: str, strict: bool = True) -> Any:

@@ -52,6 +52,12 @@ def guess(table: Table, options: FileOptions, known: Collection[str] = ()) -> Fi
     return options.model_copy(update={role: ",".join(names) for role, names in found.items() if names})
 
 
+def guess_time(table: Table, options: FileOptions, known: Collection[str]) -> str | None:
+    """The columns that are plainly the time, where neither the options nor the usual name says which."""
+    settled = options.model_copy(update={"series": "", "target": options.target or ""})
+    return guess(table, settled, known).time if options.time is None else None
+
+
 def holds_numbers(table: Table, name: str) -> bool:
     cells = table.columns[name]
     if name not in table.loose:

@@ -18,6 +18,7 @@ HEAD = 100  # the header is looked for in this many rows
 Grid = Sequence[tuple[int, list[str]]]  # each row's line, and its cells
 
 _VALUE = re.compile(r"[-+(\u2212]?[.,]?\d[-\d.,:/ TZeE+%)]*")
+_NUMBERED = "The first column has no name and numbers the rows, so it was left out."
 _TOTAL = re.compile(r"(grand |sub)?(totals?|totale|sum|summe|gesamt|totaal|suma)\W*", re.IGNORECASE)
 
 
@@ -69,8 +70,17 @@ def trimmed(cells: Sequence[pl.Series]) -> list[pl.Series]:
     ]
 
 
-def tabulate(names: Sequence[str], cells: Sequence[pl.Series], lines: pl.Series, skip: set[int]) -> Table:
-    """The trimmed cells below a header, less empty rows and unnamed columns that say nothing."""
+def tabulate(
+    names: Sequence[str],
+    cells: Sequence[pl.Series],
+    lines: pl.Series,
+    skip: set[int],
+    earlier: Table | None = None,
+) -> Table:
+    """The trimmed cells below a header, less empty rows and unnamed columns that say nothing.
+
+    An `earlier` part of the same file settles whether the first column numbers the rows.
+    """
     drop, notes = [lines.is_in(list(skip))] if skip else [], []
     if all(column.has_nulls() for column in cells):
         drop.append(frame_of(cells).select(pl.all_horizontal(pl.all().is_null())).to_series())
@@ -80,10 +90,10 @@ def tabulate(names: Sequence[str], cells: Sequence[pl.Series], lines: pl.Series,
     if drop and not (keep := ~reduce(or_, drop)).all():
         cells, lines = frame_of(cells).filter(keep).get_columns(), lines.filter(keep)
     columns = {}
+    if not names[0] and (_NUMBERED in earlier.notes if earlier else _counts_rows(cells[0])):
+        notes.append(_NUMBERED)
     for at, (name, column) in enumerate(zip(names, cells, strict=True)):
-        if not name and at == 0 and column.count() and _counts_rows(column):
-            notes.append("The first column has no name and numbers the rows, so it was left out.")
-        elif name or column.count():
+        if name or (column.count() and (at > 0 or _NUMBERED not in notes)):
             columns[name or f"column {at + 1}"] = column.alias("")
     loose = frozenset(name for name, column in columns.items() if column.dtype == pl.String)
     return Table(columns, lines, loose, hand_made=True, notes=notes)
@@ -119,7 +129,12 @@ def _values(cells: Sequence[str]) -> int:
 
 def _counts_rows(column: pl.Series) -> bool:
     numbers = column.cast(pl.Float64, strict=False)
-    if numbers.null_count() or not (numbers % 1 == 0).all() or numbers.n_unique() < len(numbers):
+    if (
+        not len(numbers)
+        or numbers.has_nulls()
+        or not (numbers % 1 == 0).all()
+        or numbers.n_unique() < len(numbers)
+    ):
         return False
     years, dates = numbers.is_between(1800, 2200).all(), (numbers >= 19_000_000).any()
     return not years and not dates

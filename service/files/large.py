@@ -2,8 +2,7 @@
 
 import pickle
 import sys
-from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import BinaryIO
 
@@ -16,26 +15,14 @@ from driftline.models.settings import Limits
 from driftline.service.files.formats import read_parts, unzipped
 from driftline.service.files.options import FileOptions
 from driftline.service.files.reader import Reader
-from driftline.service.files.table import Table, as_text
+from driftline.service.files.runs import Run, merged
+from driftline.service.files.table import Table, as_text, frame_of, name_key
+from driftline.service.progress import Progress, quiet
 
 # Limits guard a server's memory. A local file may be as long as it likes.
 LOCAL = Limits(body_bytes=sys.maxsize, rows=sys.maxsize, cells=sys.maxsize)
-Progress = Callable[[str, int, int | None], None]  # the stage, how much of it is done, and out of how much
 
 _SAMPLE_CELLS = 1_000_000
-_PAGE_CELLS = 16_384  # a merge holds about one page of each run
-
-
-def quiet(stage: str, done: int, total: int | None) -> None:
-    """The progress report of a caller who wants none."""
-
-
-@dataclass(frozen=True)
-class _Run:
-    """One part of the file, sorted, as pickled pages."""
-
-    path: Path
-    pages: list[tuple[tuple, int]]  # each page's first key, and where it starts
 
 
 class LargeFile:
@@ -55,10 +42,8 @@ class LargeFile:
         with (folder / "unzipped").open("w+b") as scratch:
             content = unzipped(file, scratch, LOCAL)
             size = content.seek(0, 2)
-            for part in read_parts(content, None, options, LOCAL, known):
+            for part in filter(len, read_parts(content, None, options, LOCAL, known)):
                 progress("Reading", content.tell(), size)
-                if not len(part):
-                    continue
                 self._parts.append(folder / f"part-{len(self._parts)}")
                 self._parts[-1].write_bytes(pickle.dumps(part))
                 self.rows += len(part)
@@ -69,21 +54,21 @@ class LargeFile:
             raise InvalidInput("The file has no rows.")
         self.sample = Table.join(samples)
 
-    def frames(self, reader: Reader, *, in_time_order: bool) -> Iterator[pl.DataFrame]:
-        """The reader's frames, each row with a `hash` of its cells. Any fault is raised before the first."""
-        if len(self._parts) > 1:
-            reader.frame(self.sample)  # settles types and date order for all the parts alike
-        runs: list[_Run] = []
+    def frames(self, reader: Reader) -> Iterator[pl.DataFrame]:
+        """The reader's frames, in the order of sending. Any fault is raised before the first.
+
+        Rows that are to be learned have a `hash` of their cells.
+        """
+        if len(self._parts) == 1:
+            return iter([_checked(self.sample, reader)[0]])
+        reader.frame(self.sample)  # settles types and date order for all the parts alike
+        runs: list[Run] = []
         for path in self._parts:
             self._progress("Checking", len(runs), len(self._parts))
-            part = pickle.loads(path.read_bytes()).padded(self.sample)
-            frame = reader.frame(part)
-            hashes = pl.DataFrame({"line": part.lines, "hash": _hashes(part)})
-            frame = frame.join(hashes, on="line", maintain_order="left")
-            keys = ["ts", "line"] if in_time_order and "ts" in frame else ["line"]
-            runs.append(_write_run(frame.sort(keys), keys, path))
+            frame, keys = _checked(pickle.loads(path.read_bytes()).padded(self.sample), reader)
+            runs.append(Run.write(frame, keys, path))
         self._progress("Checking", len(runs), len(runs))
-        return _merged(runs, keys)
+        return merged(runs, keys)
 
 
 def _thinned(table: Table, stride: int) -> Table:
@@ -91,38 +76,23 @@ def _thinned(table: Table, stride: int) -> Table:
     return table if stride == 1 else pickle.loads(pickle.dumps(table.take(slice(None, None, stride))))
 
 
+def _checked(part: Table, reader: Reader) -> tuple[pl.DataFrame, list[str]]:
+    """A part's frame, and the columns by which it is sorted."""
+    frame = reader.frame(part)
+    if not reader.learning:
+        return frame, ["line"]
+    # A line of years by months gives several rows.
+    frame = frame.with_columns(hash=_hashes(part)[part.lines.search_sorted(frame["line"])])
+    return reader.in_order(frame), ["ts", "line"] if "ts" in frame else ["line"]
+
+
 def _hashes(table: Table) -> pl.Series:
-    """Of the cells as written, so that they do not depend on what the ensemble has learned since."""
-    cells = [as_text(table.columns[name]) for name in sorted(table.columns)]
-    rows = pl.select(pl.concat_str(cells, separator="\x1f", ignore_nulls=True)).to_series().cast(pl.Binary)
+    """Of the names and cells as written, so that they do not depend on what the ensemble has learned since.
+
+    Empty cells have no part in it, as later rows may bring new columns.
+    """
+    names = sorted(table.columns, key=name_key)
+    named = [pl.lit(f"{name_key(name)}=") + pl.nth(at) for at, name in enumerate(names)]
+    cells = frame_of(as_text(table.columns[name]) for name in names)
+    rows = cells.select(pl.concat_str(named, separator="\x1f", ignore_nulls=True).cast(pl.Binary)).to_series()
     return pl.Series(np.fromiter(map(xxh3_64_intdigest, rows.to_list()), np.uint64, len(rows)))
-
-
-def _write_run(frame: pl.DataFrame, keys: list[str], path: Path) -> _Run:
-    pages = []
-    with path.open("wb") as out:
-        for page in frame.iter_slices(max(_PAGE_CELLS // frame.width, 16)):
-            pages.append((page.select(keys).row(0), out.tell()))
-            pickle.dump(page, out)
-    return _Run(path, pages)
-
-
-def _merged(runs: list[_Run], keys: list[str]) -> Iterator[pl.DataFrame]:
-    """Load the pages of all runs by their first key. What comes before the next page's is then final."""
-    queue = sorted((key, at, start) for at, run in enumerate(runs) for key, start in run.pages)
-    held: list[pl.DataFrame] = []
-    step = max(32, len(runs))
-    for done in range(0, len(queue), step):
-        # The page after these is loaded too, and its first row marks the cut.
-        for _, at, start in queue[done + bool(done) : done + step + 1]:
-            with runs[at].path.open("rb") as run:
-                run.seek(start)
-                held.append(pickle.load(run))
-        frame = pl.concat(held, how="vertical_relaxed").sort(keys)
-        if done + step >= len(queue):
-            yield frame
-            return
-        limit = zip(keys, queue[done + step][0], strict=True)
-        cut = frame.select(pl.all_horizontal(pl.col(key) == value for key, value in limit).arg_max()).item()
-        yield frame[:cut]
-        held = [pickle.loads(pickle.dumps(frame[cut:]))]

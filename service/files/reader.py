@@ -68,7 +68,7 @@ class Reader:
         learning: bool,
     ) -> None:
         self._options, self._schema, self._categorical = options, schema, categorical
-        self._learning = learning
+        self.learning = learning
         self._notes: list[str] = []
         self._values = Values(options, self._notes)
         self._times = Times(options, counts_steps=schema is not None and schema.clock == "steps")
@@ -79,7 +79,7 @@ class Reader:
 
     def rows(self, table: Table) -> FileRows:
         frame = self.frame(table)
-        order = self.order(frame)
+        order = self._order(frame)
         columns = {cells.name: cells for cells in frame.iter_columns()}
         lines = columns.pop("line")
         loose: dict[str, Any] = {name: _loose(cells, order) for name, cells in columns.items()}
@@ -94,15 +94,15 @@ class Reader:
 
     def frame(self, table: Table) -> pl.DataFrame:
         """The table's rows in file order, with a typed column for each feature and role."""
-        table, options = lengthen(table, self._options) if self._learning else (table, self._options)
-        roles = assign(table, options, self._schema.features if self._schema else (), learning=self._learning)
+        table, options = lengthen(table, self._options) if self.learning else (table, self._options)
+        roles = assign(table, options, self._schema.features if self._schema else (), learning=self.learning)
         self._notes += table.notes
         columns = {"line": table.lines}
         if roles.time:
             columns["ts"] = self._times.read(table, roles.time)
         columns |= self._typed(table, roles)
         columns |= {key: _names(table, names) for key in ("series", "id") if (names := getattr(roles, key))}
-        if self._learning and roles.id and options.id is None:
+        if self.learning and roles.id and options.id is None:
             table.refuse(
                 roles.id[0],
                 ~columns["id"].is_first_distinct() & columns["id"].is_not_null(),
@@ -114,9 +114,12 @@ class Reader:
             self._mention_dates(columns, roles.features)
         return pl.DataFrame([cells.alias(name) for name, cells in columns.items()])
 
-    def order(self, frame: pl.DataFrame) -> np.ndarray | None:
+    def in_order(self, frame: pl.DataFrame) -> pl.DataFrame:
+        return frame if (order := self._order(frame)) is None else frame.rechunk()[order]
+
+    def _order(self, frame: pl.DataFrame) -> np.ndarray | None:
         """The rows' places by time if they are to be learned; None where the file's own order holds."""
-        if not self._learning or "ts" not in frame or frame["ts"].is_sorted():
+        if not self.learning or "ts" not in frame or frame["ts"].is_sorted():
             return None
         return frame["ts"].to_frame().with_row_index().sort("ts", maintain_order=True)["index"].to_numpy()
 
@@ -128,17 +131,17 @@ class Reader:
             column: None if name in self._categorical else _KINDS.get(known.get(name))
             for column, name in roles.features.items()
         }
-        if self._learning:
+        if self.learning:
             kinds |= {roles.target[0]: self._target_kind()} | dict.fromkeys(roles.weight, "number")
         kinds |= {name: "text" for name in roles.text if name in kinds}
         values.survey(table, kinds, roles.text)
         columns = {}
         for column, name in roles.features.items():
-            coded = name in self._categorical or not (self._learning or name in known)
+            coded = name in self._categorical or not (self.learning or name in known)
             cells = columns[FEATURE + name] = values.read(table, column, kinds[column], coded=coded)
             if cells.dtype == pl.String and kinds[column] is None and not coded:
                 mention_numbers(column, cells, self._notes)
-        if self._learning:
+        if self.learning:
             [target], coded = roles.target, schema is not None and schema.task == "classification"
             classes = schema.classes if schema else ()
             columns["y"] = values.read(table, target, kinds[target], coded=coded, classes=classes)

@@ -1,14 +1,21 @@
 """The client against a real service, with faults put in between the two."""
 
+import io
+import tempfile
+
 import httpx
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 
 from driftline.models.errors import InvalidInput
 from driftline.service import Client
 from driftline.service.client import Refused, Unreachable, transport
+from driftline.service.client.sources import from_file
+from driftline.service.files import FileOptions
+from driftline.service.progress import quiet
 from tests.service_process import free_port
 
 FRAME = pd.DataFrame(
@@ -78,7 +85,7 @@ def test_classes_come_back_as_they_were_sent(client, name):
     client.observe(name, FRAME[["y"]].assign(big=FRAME.y > 1), target="big")
     with pytest.warns(UserWarning, match="colour"):
         said = client.predict(name, [{"x": {"y": 3, "colour": "red"}}, {"x": {"y": 0}}])
-    assert said.y.tolist() == [True, False] and said.y.dtype == bool and said.p_true[0] > 0.5
+    assert said.y.tolist() == [True, False] and said.y.dtype == bool and said.probability_true[0] > 0.5
 
 
 @pytest.mark.parametrize("data, options", [(ROWS, {}), (FRAME, ROLES)])
@@ -115,6 +122,38 @@ def test_another_file_that_starts_alike_loses_no_row(client, name, tmp_path):
         assert client.observe(name, file).accepted == 3
 
 
+def test_a_file_with_its_values_in_other_columns_loses_no_row(client, name, tmp_path):
+    for body in ('{"clicked": 1, "y": 2}', '{"viewed": 1, "y": 2}'):
+        (file := tmp_path / "today.ndjson").write_text(body)
+        assert client.observe(name, file).accepted == 1
+
+
+def test_rows_that_changed_places_correct_no_label(client, name, tmp_path):
+    lines = [f"{at},{at + 0.5}\n" for at in range(20)]
+    for body in (lines, [*lines[:-2], lines[-1], lines[-2]]):
+        (file := tmp_path / "today.csv").write_text("a,y\n" + "".join(body))
+        receipt = client.observe(name, file)
+    assert (receipt.duplicates, receipt.accepted, receipt.corrected) == (18, 2, 0)
+
+
+def test_the_ids_of_a_file_are_those_of_every_release():
+    body = b"ts,sky,y\n2026-01-02,,2.5\n2026-01-01,rain,1\n"
+    with from_file(io.BytesIO(body), FileOptions(), None, quiet, learning=True) as source:
+        assert pl.concat(source.frames)["id"].to_list() == [
+            "000000000-14093810508774246376",
+            "000000001-12746515748767724077",
+        ]
+
+
+def test_any_open_binary_file_and_any_frame_will_do(client, name):
+    with tempfile.NamedTemporaryFile() as file:
+        FRAME.to_csv(file, index=False)
+        assert client.observe(name, file, **ROLES).accepted == 90
+    assert client.observe(name, pa.table(FRAME), **ROLES).accepted == 90
+    coded = pl.from_pandas(FRAME).cast({"zip": pl.Categorical})
+    pd.testing.assert_frame_equal(client.predict(name, coded, **ROLES), client.predict(name, FRAME, **ROLES))
+
+
 def test_the_services_refusal_names_the_files_line(client, name, tmp_path):
     (file := tmp_path / "bad.csv").write_text("Title\nts,a,y\n3,inf,1.5\n1,1,2\n2,1,3\n")
     with pytest.raises(Refused, match=r"^Line 3: the feature 'a' .* The 2 rows before") as caught:
@@ -127,9 +166,9 @@ def test_the_admin_calls(client, name):
     receipt = client.observe(
         name, FRAME.assign(shop=["..", "a/b"] * 45), series="shop", batch_rows=60, **ROLES
     )
-    added = client.add_member(name, "knn", {"k": 3}, last=50)
+    added = client.add_member(name, "knn", {"k": np.int64(3)}, last=50)
     assert (added["status"], added["trained_rows"]) == ("active", 50)
-    assert client.retrain_member(name, added["id"], start="2026-03-04T00:00:00")["trained_rows"] == 18
+    assert client.retrain_member(name, added["id"], start=pd.Timestamp("2026-03-04"))["trained_rows"] == 18
     assert client.member(name, added["id"])["params"] == {"k": 3}
     client.remove_member(name, added["id"])
     assert client.events(name, kind="member_removed")[0]["member"] == added["id"]
@@ -175,6 +214,12 @@ def test_a_key_that_only_feeds_and_a_small_limit(start_service, name, tmp_path):
 def test_mistakes_are_named(client):
     with pytest.raises(InvalidInput, match="no option traget"):
         client.observe("a", FRAME, traget="sales")
+    with pytest.raises(InvalidInput, match="In the options, decimal: Input should be 'point' or"):
+        client.observe("a", FRAME, decimal=",")
+    with pytest.raises(InvalidInput, match="open it with 'rb'"):
+        client.observe("a", io.StringIO("a,y\n1,2\n"))
+    with pytest.raises(InvalidInput, match="batch_rows is 0"):
+        client.observe("a", ROWS, batch_rows=0)
     with Client(f"127.0.0.1:{free_port()}") as nobody, pytest.raises(Unreachable, match="driftline serve"):
         nobody.health()
 

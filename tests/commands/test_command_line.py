@@ -188,6 +188,18 @@ def test_feed_from_a_pipe_then_predict(run, served, service, name, tmp_path):
     assert service.get(f"/admin/ensembles/{name}")["rows"] == len(frame)
 
 
+@pytest.mark.parametrize("times", [DAYS[:30], range(30)])
+def test_a_served_forecast_is_written_as_a_local_one_is(run, served, name, times):
+    pd.DataFrame({"ts": times, "y": np.tile(WEEK, 5)[:30]}).to_csv("f.csv", index=False)
+    run("feed", "f.csv", "-e", name, "--retries", 0)
+    served, local = (
+        [row["ts"] for row in csv.DictReader(io.StringIO(run(*words, "--horizon", 2)))]
+        for words in (["predict", "-e", name], ["forecast", "f.csv"])
+    )
+    assert served == local and len(local) == 2
+    assert "--horizon" in run("predict", "f.csv", "-e", name, "--start", 40, status=1)
+
+
 def test_a_feed_that_is_ended_leaves_no_copy_of_the_data(service, name, tmp_path):
     feed = [DRIFTLINE, "feed", "-", "-e", name, "--url", service.url]
     with subprocess.Popen(
@@ -218,7 +230,9 @@ def test_an_ensemble_from_creation_to_deletion(run, served, name):
     run("feed", "sales.csv", "-e", name, "--target", "Units")
     [first, _] = run("predict", "-e", name, "--horizon", 2, "--json")["predictions"]
     assert first["ts"] == "2025-08-04T00:00:00+02:00" and first["y"] == pytest.approx(10, abs=1.5)
-    assert name in run("ensembles") and "Europe/Oslo" in run("ensembles", "show", name)
+    shown = run("ensembles", "show", name)
+    assert name in run("ensembles") and "Europe/Oslo" in shown and "ensemble error, rolling" in shown
+    assert "goes with create" in run("ensembles", "show", name, "--timezone", "UTC", status=1)
     assert "knn" in run("members", name, "kinds")
     added = run("members", name, "add", "knn", "--params", '{"k": 3}', "--json")
     assert "active" in run("members", name, "retrain", added["id"], "--last", 100)

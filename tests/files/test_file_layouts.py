@@ -47,6 +47,7 @@ FORMS = {
     "pipes": FRAME.to_csv(index=False, sep="|"),
     "all quoted": FRAME.to_csv(index=False, quoting=csv.QUOTE_ALL),
     "spaced": FRAME.to_csv(index=False, sep=";", quoting=csv.QUOTE_ALL).replace(";", "; "),
+    "padded": CSV.replace(",True,", ", True\t,"),
     "titled": 'Sales, "March"\nExported:,2026-04-01\n\n' + CSV + ",,,,\n\n",
     "sep line": "sep=;\n" + FRAME.to_csv(index=False, sep=";"),
     "trailing separators": CSV.replace("\n", ",,\n"),
@@ -241,3 +242,21 @@ def test_the_headers_of_joined_exports_are_not_rows():
     assert columns(body) == {"sky": ["rain", "rain", "sky"], "y": ["in", "in", "out"]}
     assert read(body).warnings == ["Rows that repeat the header were left out."]
     assert columns("y\nn\ny\n")["y"] == ["n", "y"]
+
+
+@pytest.mark.parametrize("block", [1990, 2000, 2010])
+def test_row_numbers_and_totals_are_left_out_wherever_blocks_end(monkeypatch, block):
+    monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", block)
+    # Some blocks have only row numbers that could be years, and some files end just past a block.
+    rows = "".join(f"{1000 + at},a,1.5\n" for at in range(1200))
+    assert columns(f",shop,y\n{rows}") == {"shop": ["a"] * 1200, "y": [1.5] * 1200}
+    assert columns("shop,y\n" + "a,1.5\n" * 433 + "Total,649.5\n")["y"] == [1.5] * 433
+
+
+@given(
+    st.lists(st.text("a \t", max_size=4), min_size=2, max_size=2), st.sampled_from([",", ";"]), st.booleans()
+)
+def test_spaces_at_the_edge_of_a_cell_do_not_count(cells, separator, ended):
+    body = f"a,y,b\nw,1,w\n{cells[0]},2,{cells[1]}".replace(",", separator) + "\n" * ended
+    found = columns(body)
+    assert [found["a"][1], found["b"][1]] == [cell.strip() or None for cell in cells]

@@ -9,7 +9,7 @@ import pytest
 
 from driftline.models.errors import InvalidInput
 from driftline.models.settings import Limits
-from driftline.service.files import FileOptions, delimited, large, ndjson
+from driftline.service.files import FileOptions, delimited, large, ndjson, runs
 from driftline.service.files.preview import preview
 from driftline.service.files.reader import Reader
 from tests.files.reading import columns
@@ -20,12 +20,12 @@ def in_parts(tmp_path, monkeypatch):
     """Reads a small file as a large one is read: in many parts, pages and merges."""
     monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 3000)
     monkeypatch.setattr(ndjson, "BLOCK_CHARACTERS", 1000)
-    monkeypatch.setattr(large, "_PAGE_CELLS", 1)
+    monkeypatch.setattr(runs, "_PAGE_CELLS", 1)
     monkeypatch.setattr(large, "_SAMPLE_CELLS", 400)
 
-    def frames(body, in_time_order=True):
+    def frames(body, learning=True):
         file = large.LargeFile(io.BytesIO(body.encode()), FileOptions(), tmp_path)
-        return file.frames(Reader(FileOptions(), None, learning=True), in_time_order=in_time_order)
+        return file.frames(Reader(FileOptions(), None, learning=learning))
 
     return frames
 
@@ -39,7 +39,7 @@ def test_sorting_on_disk_gives_the_order_of_one_request(in_parts, order):
     frames = list(in_parts(body))
     assert pl.concat(frames)["y"].to_list() == columns(body)["y"]
     assert max(map(len, frames)) < 1000
-    assert pl.concat(in_parts(body, in_time_order=False))["y"].to_list() == list(range(3000))
+    assert pl.concat(in_parts(body, learning=False))["line"].to_list() == list(range(2, 3002))
 
 
 def test_the_end_of_a_file_settles_its_start(in_parts):
