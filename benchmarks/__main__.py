@@ -8,8 +8,10 @@ import os
 import platform
 import subprocess
 import sys
+import time
 from dataclasses import dataclass
 from importlib.metadata import version
+from importlib.util import find_spec
 from pathlib import Path
 
 from benchmarks.report import say
@@ -22,6 +24,7 @@ class Part:
     takes: tuple[str, ...] = ()  # this command's options that it is passed
 
 
+NEEDS = ("lightgbm", "openpyxl", "psutil", "statsmodels")
 PARTS = {
     "accuracy": Part("Accuracy on classes and numbers", "--rows 1500", ("streams", "offline")),
     "forecast_accuracy": Part(
@@ -32,8 +35,12 @@ PARTS = {
     "forecast_update": Part("Updating a forecast", takes=("peer_python",)),
     "forest_predict": Part("A forest's predictions"),
     "files": Part("Reading files", "--rows 5000"),
-    "breadth": Part("Small and large", "--scale 0.05"),
-    "member_costs": Part("Each kind of member", "linear extra_trees tree"),
+    "breadth": Part(
+        "Small and large",
+        "--scale 0.05 --sections shapes formats ensembles history --ways library HTTP client",
+        ("postgres",),
+    ),
+    "member_costs": Part("Each kind of member", "--kinds linear extra_trees tree"),
     "many_series": Part("Many series", "--steps 4"),
     "long_stream": Part("A long stream", "--rows 40000"),
     "starts": Part("Starting", "--cached"),
@@ -62,6 +69,10 @@ def main() -> int:
     args = parser.parse_args()
     if unknown := [name for name in args.parts if name not in PARTS]:
         parser.error(f"there is no part {unknown[0]}; the parts are {', '.join(PARTS)}")
+    if missing := [name for name in NEEDS if not find_spec(name)]:
+        parser.error(f'{missing[0]} is not installed: run pip install ".[benchmarks]"')
+    if args.streams and not (args.streams / "streams.json").is_file():
+        parser.error(f"{args.streams} has no streams.json: see python -m benchmarks.accuracy --help")
     args.offline |= args.quick
 
     versions = ", ".join(f"{name} {version(name)}" for name in ("numba", "river", "lightgbm"))
@@ -71,11 +82,13 @@ def main() -> int:
     failed = []
     for name in args.parts or PARTS:
         say(f"## {PARTS[name].title}")
+        began = time.perf_counter()
         if status := subprocess.call(
             [sys.executable, "-m", f"benchmarks.{name}", *arguments(PARTS[name], args)]
         ):
             say(f"The part `{name}` ended with status {status}.")
             failed.append(name)
+        print(f"[{name} took {time.perf_counter() - began:.0f} s]", file=sys.stderr)
     return int(bool(failed))
 
 

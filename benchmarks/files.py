@@ -7,18 +7,18 @@ import argparse
 import gzip
 import io
 import multiprocessing
-import resource
 import tempfile
 import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from benchmarks import report
+from benchmarks.report import say, table
+from benchmarks.timing import cpu_ms, peak_memory_mb
 from driftline.models.settings import Limits
 from driftline.service.files import FileOptions, read_rows
 from driftline.service.files.large import LargeFile
@@ -27,7 +27,7 @@ from driftline.service.files.reader import Reader
 EUROPEAN: dict[str, Any] = {"sep": ";", "decimal": ",", "date_format": "%d.%m.%Y %H:%M"}
 
 
-def table(rows: int, seed: int = 0) -> pd.DataFrame:
+def sample_table(rows: int, seed: int = 0) -> pd.DataFrame:
     draw = np.random.default_rng(seed)
     times = pd.Timestamp("2020-01-13") + pd.to_timedelta(draw.integers(0, 10**6, rows), unit="min")
     numbers = {f"x{at}": draw.normal(50, 30, rows).round(2) for at in range(6)}
@@ -40,39 +40,34 @@ def _xlsx(frame: pd.DataFrame) -> bytes:
     return file.getvalue()
 
 
+class Format(NamedTuple):
+    write: Callable[[pd.DataFrame], bytes]
+    by_pandas: Callable[[io.BytesIO], pd.DataFrame]
+
+
+def _csv(frame: pd.DataFrame, **options: Any) -> bytes:
+    return frame.to_csv(index=False, **options).encode()
+
+
 _read_csv = partial(pd.read_csv, parse_dates=["ts"])
-# How to write each format, and how pandas reads it with exact floats.
-FORMATS: dict[str, tuple[Callable[[pd.DataFrame], bytes], Callable[[io.BytesIO], pd.DataFrame]]] = {
-    "CSV": (lambda f: f.to_csv(index=False).encode(), _read_csv),
-    "CSV, European": (lambda f: f.to_csv(index=False, **EUROPEAN).encode(), partial(_read_csv, **EUROPEAN)),
-    "CSV, gzip": (
-        lambda f: gzip.compress(f.to_csv(index=False).encode(), 1),
-        partial(_read_csv, compression="gzip"),
+FORMATS = {
+    "CSV": Format(_csv, _read_csv),
+    "CSV, European": Format(partial(_csv, **EUROPEAN), partial(_read_csv, **EUROPEAN)),
+    "CSV, gzip": Format(lambda frame: gzip.compress(_csv(frame), 1), partial(_read_csv, compression="gzip")),
+    "NDJSON": Format(
+        lambda frame: frame.to_json(orient="records", lines=True, date_format="iso").encode(),
+        partial(pd.read_json, lines=True, precise_float=True, convert_dates=["ts"]),
     ),
-    "NDJSON": (
-        lambda f: f.to_json(orient="records", lines=True, date_format="iso").encode(),
-        partial(pd.read_json, lines=True, precise_float=True),
-    ),
-    "Parquet": (lambda f: f.to_parquet(), pd.read_parquet),
-    "xlsx": (_xlsx, partial(pd.read_excel, engine="openpyxl")),
+    "Parquet": Format(pd.DataFrame.to_parquet, pd.read_parquet),
+    "xlsx": Format(_xlsx, partial(pd.read_excel, engine="openpyxl")),
 }
-
-
-def cpu_ms(work: Callable[[], object]) -> float:
-    """The best of three."""
-    times = []
-    for _ in range(3):
-        start = time.process_time()
-        work()
-        times.append(time.process_time() - start)
-    return 1000 * min(times)
 
 
 def compare(name: str, rows: int) -> list[object]:
     write, peer = FORMATS[name]
-    body = write(table(rows))
-    ours = cpu_ms(lambda: read_rows(body, None, FileOptions(), Limits(), learning=True))
-    theirs = cpu_ms(lambda: peer(io.BytesIO(body)).sort_values("ts", kind="stable"))
+    body = write(sample_table(rows))
+    ours = cpu_ms(lambda: read_rows(body, None, FileOptions(), Limits(), learning=True), 5)
+    theirs = cpu_ms(lambda: peer(io.BytesIO(body)).sort_values("ts", kind="stable"), 5)
     return [name, f"{rows:,}", ours, theirs, theirs / ours]
 
 
@@ -81,7 +76,7 @@ def _write_shuffled(path: Path, rows: int) -> None:
 
     with path.open("wb") as out:
         for at in range(0, rows, 200_000):
-            pl.from_pandas(table(min(200_000, rows - at), at)).write_csv(out, include_header=not at)
+            pl.from_pandas(sample_table(min(200_000, rows - at), at)).write_csv(out, include_header=not at)
 
 
 def feed(rows: int) -> None:
@@ -94,10 +89,11 @@ def feed(rows: int) -> None:
         start = time.process_time()
         with path.open("rb") as file:
             large = LargeFile(file, FileOptions(), Path(folder))
-        given = sum(map(len, large.frames(Reader(FileOptions(), None, learning=True), in_time_order=True)))
-        peak_mb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024  # Linux counts in KB
+        given = sum(map(len, large.frames(Reader(FileOptions(), None, learning=True))))
         size_mb, cpu_s = path.stat().st_size / 2**20, time.process_time() - start
-        print(f"{given:,} rows, {size_mb:,.0f} MB: {cpu_s:.1f} s of CPU, peak memory {peak_mb:,.0f} MB")
+        print(
+            f"{given:,} rows, {size_mb:,.0f} MB: {cpu_s:.1f} s of CPU, peak memory {peak_memory_mb():,.0f} MB"
+        )
 
 
 def main() -> None:
@@ -109,7 +105,8 @@ def main() -> None:
         feed(args.feed)
         return
     sizes = {name: (200, args.rows // 10 if name == "xlsx" else args.rows) for name in FORMATS}
-    report.table(
+    say("CPU time to read a shuffled file of nine columns and sort it by time. pandas is told its format.")
+    table(
         ["format", "rows", "driftline, ms", "pandas, ms", "times as fast"],
         (compare(name, rows) for name in FORMATS for rows in sizes[name]),
     )

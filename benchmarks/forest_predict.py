@@ -3,8 +3,8 @@
 The library is timed from raw rows to labels. scikit-learn is handed its rows ready scaled.
 """
 
-import time
-from collections.abc import Callable
+import argparse
+from functools import partial
 from typing import Any
 from unittest.mock import patch
 
@@ -12,21 +12,13 @@ import numpy as np
 from sklearn.datasets import make_classification
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 
+from benchmarks.report import table
+from benchmarks.timing import cpu_ms
 from driftline.models import Ensemble
 from driftline.models.classic.flat_trees import FlatTrees
 from driftline.models.kinds import Task
 
 TRAINING_ROWS = 5000
-
-
-def seconds(predict: Callable[[Any], Any], x: Any) -> float:
-    """The median CPU time of a call."""
-    times = []
-    for _ in range(200 if len(x) == 1 else 7):
-        start = time.process_time()
-        predict(x)
-        times.append(time.process_time() - start)
-    return float(np.median(times))
 
 
 def twins(task: Task, x: Any, y: Any, rows: Any) -> tuple[Ensemble, Any, Any]:
@@ -45,18 +37,20 @@ def twins(task: Task, x: Any, y: Any, rows: Any) -> tuple[Ensemble, Any, Any]:
 
 
 def main() -> None:
+    argparse.ArgumentParser(description=__doc__).parse_args()
     x, labels = make_classification(TRAINING_ROWS + 10_000, 20, n_informative=10, random_state=0)
     targets: dict[Task, Any] = {
         "classification": labels,
         "regression": x[:, :5].sum(axis=1) + np.sin(x[:, 5]),
     }
-    rows = x[TRAINING_ROWS:]
-    print("| task | rows | driftline, ms | scikit-learn, ms | times as fast |\n|---|---|---|---|---|")
+    rows, figures = x[TRAINING_ROWS:], []
     for task, y in targets.items():
         ensemble, forest, scaled = twins(task, x[:TRAINING_ROWS], y[:TRAINING_ROWS], rows)
-        for size in (1, len(rows)):
-            ours, theirs = seconds(ensemble.predict, rows[:size]), seconds(forest.predict, scaled[:size])
-            print(f"| {task} | {size:,} | {ours * 1e3:.3f} | {theirs * 1e3:.3f} | {theirs / ours:.1f} |")
+        for size, times in ((1, 200), (len(rows), 7)):
+            ours = cpu_ms(partial(ensemble.predict, rows[:size]), times)
+            theirs = cpu_ms(partial(forest.predict, scaled[:size]), times)
+            figures.append([task, f"{size:,}", ours, theirs, theirs / ours])
+    table(["task", "rows", "driftline, ms", "scikit-learn, ms", "times as fast"], figures)
 
 
 if __name__ == "__main__":

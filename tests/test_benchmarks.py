@@ -14,6 +14,7 @@ pytest.importorskip("lightgbm")
 from river import datasets
 
 from benchmarks import accuracy, peers, public_streams, report
+from benchmarks.breadth.bench import cost_table
 from benchmarks.shapes import Shape
 from benchmarks.streams import Stream
 
@@ -109,19 +110,14 @@ def test_service(run, folder):
 
 
 def test_breadth(run):
-    ensembles, shapes = run(
-        "breadth",
-        "--scale",
-        0.005,
-        "--sections",
-        "ensembles",
-        "shapes",
-        "--ways",
-        "library",
-        "HTTP",
-        "client",
-    )
-    assert all_positive(ensembles) and all_positive(shapes)
+    jobs = ["rows of CSV", "steps of one", "classification", "last_value", "export"]
+    found = run("breadth", "--scale", 0.005, "--only", *jobs, "--ways", "library", "HTTP", "client")
+    assert len(found) == 6 and all(map(all_positive, found))
+
+
+def test_the_steepest_growth_is_named(capsys):
+    cost_table(["HTTP"], [("a", 10, [100.0]), ("a", 100, [900.0]), ("b", 10, [10.0]), ("b", 100, [400.0])])
+    assert "grew most: 40 times for b (HTTP); 9.0 times for a (HTTP)." in capsys.readouterr().out
 
 
 def test_the_one_command_runs_a_part():

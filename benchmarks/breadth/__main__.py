@@ -1,0 +1,3 @@
+from benchmarks.breadth import main
+
+main()
