@@ -55,6 +55,10 @@ class BatchMember(Member):
             answers = np.tile(self._prior, (len(table), 1))
         else:
             answers = in_slices(lambda x: self._predict(self._scaler.transform(x)), table.x)
+        return self._in_terms_of(table, answers)
+
+    def _in_terms_of(self, table: Table, answers: Array) -> Array:
+        """From the fit's classes or standardised numbers to the table's."""
         if not self.classifies:
             return answers.astype(np.float64, copy=False).reshape(-1, 1) * self._scale + self._shift
         spread = np.zeros((len(table), table.outputs))

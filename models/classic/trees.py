@@ -8,7 +8,7 @@ from pydantic import Field
 from driftline.models.arrays import Array
 from driftline.models.classic.batch import BatchMember, out_of_bag_score
 from driftline.models.classic.flat_trees import FlatTrees
-from driftline.models.members.base import MemberParams
+from driftline.models.members.base import MemberParams, Table
 
 LEAF_CELLS = 8_000_000  # leaves times classes over all trees; growth stops there, to bound memory
 
@@ -86,6 +86,17 @@ class RandomForest(TreeMember):
     Params = RandomForestParams
     params: RandomForestParams
     _score: float | None = None
+    _out_of_bag: Array | None = None
+
+    def fit(self, table: Table) -> None:
+        super().fit(table)
+        self._out_of_bag = None  # too large to keep
+
+    def fit_answering(self, table: Table, asked: Array) -> Array:
+        """Implements `table.training.OnePass`, for rows that all have a weight."""
+        super().fit(table)
+        said, self._out_of_bag = self._out_of_bag, None
+        return self.predict(table) if said is None else self._in_terms_of(table, said)
 
     def details(self) -> dict[str, Any]:
         return {"out_of_bag_score": self._score}
@@ -107,3 +118,4 @@ class RandomForest(TreeMember):
             total[unseen] += self._trees.values[leaves[unseen]]
             count[unseen] += 1
         self._score = out_of_bag_score(total, count, y, weight, self.setup.task)
+        self._out_of_bag = total / np.where(count > 0, count, np.nan)

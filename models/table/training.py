@@ -16,10 +16,10 @@ FORWARD_ROWS = 2000  # with this many rows before the trial ones, a single fit o
 
 @runtime_checkable
 class OnePass(Protocol):
-    """A member whose fit goes row by row, so that it can answer each before it learns it."""
+    """A member whose fit can answer rows unseen: before it learns each if `online`, else out of bag."""
 
     def fit_answering(self, table: Table, asked: Array) -> Array:
-        """`fit`. Returns (rows, outputs) what it said first, for the rows in the mask `asked`."""
+        """`fit`. Returns (rows, outputs) those answers, for the rows in the mask `asked`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,8 +56,7 @@ class Training:
             rows = np.flatnonzero(self.table.weight)
             return replace(self, table=self.table.take(rows), numbers=self.numbers[rows])()
         answers: Array | None
-        # Where rows are sorted by class, each would give the next one away.
-        if self.trial is not None and self.table.in_order and isinstance(self.model, OnePass):
+        if self.trial is not None and isinstance(self.model, OnePass) and self._one_pass_is_fair():
             model, answers = self._fit_and_try()
         else:
             model = self._fit(self.table)
@@ -84,6 +83,14 @@ class Training:
         (model.prepare if self.successor else model.fit)(table)
         return model
 
+    def _one_pass_is_fair(self) -> bool:
+        """Rows that are sorted by class give the next one away, and a bag is as fair as random folds."""
+        return self.table.in_order if self.model.online else not (self.timed or self._can_go_forward())
+
+    def _can_go_forward(self) -> bool:
+        assert self.trial_numbers is not None
+        return len(self.table) - int(np.isin(self.trial_numbers, self.numbers).sum()) >= FORWARD_ROWS
+
     def _fit_and_try(self) -> tuple[Member, Array]:
         model, trial, numbers = self._untrained(), self.trial, self.trial_numbers
         assert isinstance(model, OnePass) and trial is not None and numbers is not None
@@ -100,7 +107,7 @@ class Training:
         seen = np.isin(numbers, self.numbers)
         count = int(seen.sum())
         folds = np.full(len(numbers), -1)
-        if len(self.table) - count >= FORWARD_ROWS:
+        if self._can_go_forward():
             folds[seen] = 0
         elif self.timed:  # neighbours in time would give each other away
             folds[seen] = np.arange(count) * FOLDS // max(count, 1)

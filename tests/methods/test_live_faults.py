@@ -7,6 +7,7 @@ import pytest
 from river import dummy, stats
 
 from driftline.models import Ensemble
+from driftline.models.classic.trees import RandomForest
 from driftline.models.errors import InvalidInput
 from tests.methods.extras import Constant
 from tests.service_process import problem
@@ -84,6 +85,16 @@ def test_a_river_member_joins_in_one_pass_and_is_weighed_on_unseen_rows(monkeypa
     ensemble = Ensemble("regression", ["linear"]).fit(np.arange(200)[:, None], [3.0] * 200)
     ensemble.add_member(Parrot(), last=last)
     assert Parrot.learned == learned and ensemble.members()[1]["error"] == pytest.approx(3)
+
+
+@pytest.mark.parametrize("task", ["classification", "regression"])
+def test_a_forest_is_weighed_out_of_bag_in_its_one_fit(monkeypatch, task):
+    fits, fit = [], RandomForest._fit
+    monkeypatch.setattr(RandomForest, "_fit", lambda *given: fits.append(fit(*given)))
+    random = np.random.default_rng(0)
+    noise = Ensemble(task, [{"kind": "random_forest", "params": {"trees": 20, "min_leaf": 1}}])
+    noise.fit(random.normal(size=(300, 3)), random.integers(2, size=300) + 10)
+    assert len(fits) == 1 and 0.4 < noise.members()[0]["error"] < 0.6  # near 0 on the rows of its fit
 
 
 def test_scores_stay_numbers_for_the_largest_labels():
