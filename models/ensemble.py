@@ -99,10 +99,11 @@ class Ensemble(ScikitEstimator):
         series: Any = None,
     ) -> None:
         """`learn`, as river calls it."""
-        if y is not None and (
-            rows := self._session.admit(one_row(x, y=y, weight=w, ts=ts, series=series))[0]
-        ):
-            self._session.do(Entry("learn", rows=rows))
+        if y is None:
+            return
+        rows, _ = self._session.admit(one_row(x, y=y, weight=w, ts=ts, series=series))
+        if rows:
+            self._session.learn_later(rows)
 
     def add_member(self, member: Any, /, X: Any = None, y: Any = None, **options: Any) -> str:
         """Add a member, train it and return its id. Keywords are its params, or as for `retrain_member`."""

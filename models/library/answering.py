@@ -38,8 +38,10 @@ class Answering:
         self, X: Any = None, level: float = 80, *, ts: Any = None, series: Any = None
     ) -> Array:
         """(rows, 2) bounds that hold the number in `level` percent of rows."""
+        if np.ndim(level):
+            raise InvalidInput("predict_interval takes one level at a time.")
         self._session.try_members()
-        return self._answer(self._rows(X, ts, series), levels=_levels(float(level))).intervals[level]
+        return self._answer(self._rows(X, ts, series), levels=_levels(level)).intervals[level]
 
     def predict_members(self, X: Any = None, *, ts: Any = None, series: Any = None) -> dict[str, Array]:
         """Each member's own answers, by id."""

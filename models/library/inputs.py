@@ -1,6 +1,8 @@
 """Arrays, dicts, and pandas or Polars frames, as loose `Rows`."""
 
+from collections import defaultdict
 from collections.abc import Mapping
+from datetime import date
 from itertools import chain
 from typing import Any
 from zoneinfo import available_timezones
@@ -24,6 +26,8 @@ def loose_rows(X: Any, known: list[str], **beside: Any) -> Rows:
             keys[key] = x.pop(values)
         elif values is not None:
             keys[key] = _column(values, key, keep_numbers=key == "y")
+    if "y" in keys:
+        _refuse_times(x)
     sizes = {key: len(values) for key, values in keys.items()}
     sizes |= {f"the feature {name!r}": len(values) for name, values in x.items()}
     if not sizes:
@@ -45,13 +49,21 @@ def zone_of(X: Any, ts: Any) -> dict[str, Any]:
 
 
 def one_row(x: Mapping[Any, Any] | None, **beside: Any) -> Rows:
+    if x is not None and not hasattr(x, "items"):
+        raise InvalidInput(f"x is a {type(x).__name__}, but one row is a dict of features by name.")
     features: dict[str, Any] = {str(name): [value] for name, value in ({} if x is None else x).items()}
     keys: dict[str, Any] = {key: [value] for key, value in beside.items() if value is not None}
     return Rows(1, features, **keys)
 
 
+def _refuse_times(x: dict[str, Any]) -> None:
+    for name, values in x.items():
+        if len(values) and isinstance(values[0], date | np.datetime64):
+            raise InvalidInput(f"The column {name!r} holds times: pass ts={name!r}, or leave it out.")
+
+
 def _features(X: Any, known: list[str]) -> dict[str, Any]:
-    if hasattr(X, "columns"):
+    if hasattr(type(X), "columns"):
         return _frame(X, known)
     if isinstance(X, Mapping):
         if not any(np.ndim(value) for value in X.values()):
@@ -72,15 +84,33 @@ def _features(X: Any, known: list[str]) -> dict[str, Any]:
 
 
 def _frame(frame: Any, known: list[str]) -> dict[str, Any]:
-    names = [str(name) for name in frame.columns]
+    if not hasattr(frame, "to_numpy"):
+        raise InvalidInput(f"X is a {type(frame).__name__}: make it a pandas or Polars DataFrame first.")
+    labels = list(frame.columns)
+    names = [str(label) for label in labels]
     if len(set(names)) < len(names):
         raise InvalidInput(f"X has two columns named {max(names, key=names.count)!r}.")
     if known == _positions(len(names), []) and set(names).isdisjoint(known):
         names = known  # it was trained on arrays
-    if all(str(dtype).lower() == "float64" for dtype in set(frame.dtypes)):
-        return dict(zip(names, _split(np.asarray(frame.to_numpy(), np.float64)), strict=True))
-    pairs = zip(names, frame.columns, strict=True)
-    return {name: _column(frame[column], f"the feature {name!r}") for name, column in pairs}
+    blocks = _number_blocks(frame, labels)
+    return {
+        name: blocks[label] if label in blocks else _column(frame[label], f"the feature {name!r}")
+        for name, label in zip(names, labels, strict=True)
+    }
+
+
+def _number_blocks(frame: Any, labels: list[Any]) -> dict[Any, Array]:
+    """Copies of the columns of plain numbers, a type at a time: a frame is slow to give them one by one."""
+    by_type = defaultdict(list)
+    for label, dtype in zip(labels, frame.dtypes, strict=True):
+        by_type[dtype].append(label)
+    found: dict[Any, Array] = {}
+    for dtype, alike in by_type.items():
+        plain = dtype.kind in "fiu" if isinstance(dtype, np.dtype) else getattr(dtype, "is_float", bool)()
+        if plain and len(alike) > 1:
+            block = frame if alike == labels else frame[alike]
+            found |= zip(alike, np.array(block.to_numpy().T, order="C"), strict=True)
+    return found
 
 
 def _positions(width: int, known: list[str]) -> list[str]:
@@ -101,6 +131,8 @@ def _column(values: Any, field: str, keep_numbers: bool = False) -> Any:
         return list(values)
     if str(getattr(values, "dtype", "")).startswith("period"):
         values = getattr(values, "dt", values).to_timestamp()
+    if getattr(getattr(values, "dtype", None), "time_zone", None):
+        return values.to_list()  # as an array, Polars' times would lose their zone
     array = np.array(values)
     if array.ndim == 2 and array.shape[1] == 1:
         array = array[:, 0]

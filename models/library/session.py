@@ -12,7 +12,7 @@ from driftline.models import changes, columns
 from driftline.models.arrays import Array
 from driftline.models.errors import InvalidInput, NotFound
 from driftline.models.kinds import Setup
-from driftline.models.library.journal import Entry, Journal
+from driftline.models.library.journal import JOIN_AT, Entry, Journal
 from driftline.models.library.specs import service_values, settings_of, spec_of
 from driftline.models.live import LiveEnsemble, finish
 from driftline.models.registry import AGGREGATORS
@@ -37,7 +37,8 @@ class Session:
         self, journal: Journal, names: list[str] | None = None, schema: Schema | None = None
     ) -> None:
         self.names = names or []
-        self.live = LiveEnsemble(settings_of(journal.start, self.names))
+        self._waiting: list[Rows] = []
+        self._live = LiveEnsemble(settings_of(journal.start, self.names))
         self.schema = schema or Schema(self.live.settings.task)
         self.journal = journal
         # What the preset gave is kept, or under a later release's recipe ids would mean other members.
@@ -46,6 +47,11 @@ class Session:
         self._untried: list[str] = []  # members that were fitted with no held-out answers
         for entry in journal:
             self._replay(entry)
+
+    @property
+    def live(self) -> LiveEnsemble:
+        self._catch_up()
+        return self._live
 
     def admit(self, loose: Rows) -> tuple[Rows, Array]:
         """The rows that have a label and a weight, ready to be learned, and a mask of which those are."""
@@ -57,7 +63,7 @@ class Session:
             weightless = weight == 0  # scikit-learn's way to leave a row out
             loose = replace(loose, weight=weight + weightless)
         self.schema, rows = self.schema.admit(
-            self._numbered(loose), self.live.settings, LIMITS, learning=True
+            self._numbered(loose), self._live.settings, LIMITS, learning=True
         )
         if list(loose.x) != self.names:
             self.names[:] = dict.fromkeys([*self.names, *loose.x])
@@ -78,6 +84,17 @@ class Session:
         result = self._act(entry)
         self.journal.record(entry)
         return result
+
+    def learn_later(self, rows: Rows) -> None:
+        """For rows whose predictions nobody wants: they are learned with the next ones, or at the next look.
+
+        A call into the models has a fixed cost, and where calls begin and end changes nothing.
+        """
+        self._untried = []
+        self._waiting.append(rows)
+        self.journal.record(Entry("learn", rows=rows))
+        if len(self._waiting) >= JOIN_AT:
+            self._catch_up()
 
     def do_on(self, entry: Entry, loose: Rows) -> Any:
         """Like `do`, for a member that is to be trained on rows of its own."""
@@ -100,6 +117,11 @@ class Session:
         twin = copy.copy(self)
         twin.journal = journal
         return twin
+
+    def _catch_up(self) -> None:
+        if self._waiting:
+            waiting, self._waiting = self._waiting, []
+            self._live.learn(Rows.join(waiting))
 
     def _act(self, entry: Entry) -> Any:
         rows = () if entry.rows is None else (entry.rows,)

@@ -111,6 +111,34 @@ def test_rows_may_come_one_at_a_time_or_all_at_once():
     assert_allclose(single.predict_proba(X), whole.predict_proba(X))
 
 
+def test_single_rows_that_are_learned_unasked_all_count(tmp_path):
+    columns, y = shop(300)
+    rows = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+    whole, single = (Ensemble("regression", ["tree", "linear"]) for _ in range(2))
+    whole.learn(rows, y)
+    for x, label in zip(rows, y, strict=True):
+        single.learn_one(x, label)
+    single.save(tmp_path / "a")
+    for ensemble in (single, Ensemble.load(tmp_path / "a"), Ensemble.load(tmp_path / "a", trust=True)):
+        assert_allclose(ensemble.predict(rows), whole.predict(rows))
+
+
+@pytest.mark.parametrize("form", [pd.DataFrame, pl.from_pandas])
+def test_times_with_a_zone_keep_their_moment(form):
+    hours = pd.date_range("2026-01-01", periods=6, freq="h", tz="Europe/Berlin")
+    frame = form(pd.DataFrame({"at": hours[:5], "y": 1.0}))
+    assert Ensemble("forecast").fit(frame, "y", ts="at").forecast(1)["ts"][0] == hours[5]
+
+
+def test_numbers_of_any_type_may_have_gaps():
+    frame = pd.DataFrame({"a": [0.5, None, 2, 4], "b": [1.5, 2, None, 4]})
+    expected = Ensemble("regression", ["linear"]).fit(frame, [1, 2, 3, 4]).predict(frame)
+    for other in (frame.astype("Float64"), frame.astype("float32"), pl.from_pandas(frame)):
+        assert_array_equal(
+            Ensemble("regression", ["linear"]).fit(other, [1, 2, 3, 4]).predict(other), expected
+        )
+
+
 def test_it_goes_on_learning_after_a_fit():
     x = np.random.default_rng(0).normal(size=(900, 1))
     ensemble = Ensemble("regression", ["linear", "tree"]).fit(x[:101], x[:101, 0])
@@ -231,6 +259,10 @@ def test_a_score_takes_the_names_of_columns():
         (lambda e: e.fit(X), "no y"),
         (lambda e: e.learn([[1, 2, "a", 4]], [0]), "'x2' is .*'a', but must be a number"),
         (lambda e: e.learn([[1, 2, np.inf, 4]], [0]), "not a finite number"),
+        (lambda e: e.fit({"at": pd.date_range("2026", periods=2)}, [0, 1]), "pass ts='at'"),
+        (lambda e: e.learn_one([1, 2, 3, 4], 0), "dict of features"),
+        (lambda e: e.predict(pl.DataFrame(X).lazy()), "LazyFrame"),
+        (lambda e: e.predict_interval(X, [80, 90]), "one level"),
         (lambda e: e.predict(X[0]), r"One row is \[row\]"),
         (lambda e: e.predict(X[:, :3]), "3 columns, but the ensemble knows 4"),
         (lambda e: e.configure(seed=1), "cannot change"),
