@@ -18,9 +18,8 @@ def weighted_mean(answers: Array, weights: Array) -> Array:
 
 def _median(answers: Array) -> Array:
     ordered, count = np.sort(answers, axis=0), (~np.isnan(answers)).sum(axis=0, keepdims=True)
-    return (np.take_along_axis(ordered, (count - 1) // 2, 0) + np.take_along_axis(ordered, count // 2, 0))[
-        0
-    ] / 2
+    lower, upper = (np.take_along_axis(ordered, at, 0)[0] for at in ((count - 1) // 2, count // 2))
+    return (lower + upper) / 2
 
 
 class Mean(Aggregator):

@@ -77,6 +77,6 @@ class RoundGrower:
         return columns[tree[0]], self._edges[tree[0], np.minimum(tree[1], BINS - 1)]
 
     def _draw(self, items: Array, share: float) -> Array:
-        return np.sort(
-            self._random.choice(items, math.ceil(share * len(items)), replace=False, shuffle=False)
-        )
+        """A share of these positions, in rising order."""
+        drawn = self._random.choice(items, math.ceil(share * len(items)), replace=False, shuffle=False)
+        return np.flatnonzero(np.bincount(drawn) > 0)

@@ -125,9 +125,9 @@ class LogLoss(SquaredError):
 
     def pulls(self, scores: Array, y: Array) -> tuple[Array, Array]:
         # Times four, so that a row that could go either way counts as one.
-        chances = self.answers(scores)
-        slope = (y[:, None] == np.arange(self._classes)) - chances
-        return 4 * slope[:, self._scored], 4 * (chances * (1 - chances))[:, self._scored]
+        chances = self._chances(scores)
+        slope = (y[:, None] == np.arange(self._classes)[self._scored]) - chances
+        return 4 * slope, 4 * chances * (1 - chances)
 
     def steps(self, slope: Array, mass: Array, leaves: Array, residuals: Array, weight: Array) -> Array:
         return np.clip(slope / mass, -8, 8)
@@ -136,7 +136,11 @@ class LogLoss(SquaredError):
         return -np.log(self.answers(scores)[np.arange(len(y)), y.astype(np.intp)] + 1e-15)
 
     def answers(self, scores: Array) -> Array:
-        return softmax(np.hstack([np.zeros_like(scores), scores]) if self._classes == 2 else scores)
+        return self._chances(np.hstack([-scores, scores]) if self._classes == 2 else scores)
+
+    def _chances(self, scores: Array) -> Array:
+        """Of the classes that these scores stand for."""
+        return 1 / (1 + np.exp(np.minimum(-scores, 700))) if self._classes == 2 else softmax(scores)
 
 
 def loss_of(params: BoostingParams, task: Task, classes: int) -> SquaredError:
