@@ -2,16 +2,19 @@
 
 import json
 import pickle
+from contextlib import suppress
 from pathlib import Path
 from zipfile import ZipFile
 
 import numpy as np
 import pytest
-from numpy.testing import assert_array_equal
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.linear_model import LinearRegression
 from sklearn.pipeline import make_pipeline
 
-from driftline.models import Ensemble, recipes
+from driftline.models import DriftlineError, Ensemble, recipes
 from driftline.models.errors import InvalidInput
 from driftline.models.library import journal, saved
 
@@ -52,6 +55,42 @@ def test_the_state_is_not_unpickled_unless_it_is_trusted_and_current(tmp_path, m
     if trust:
         monkeypatch.setattr(saved, "code_version", lambda: "another release")
     assert Ensemble.load(tmp_path / "a", trust=trust).members() == ensemble.members()
+
+
+CALLS = [
+    lambda e, x, y, ts: e.fit(x, y),
+    lambda e, x, y, ts: e.learn(x, y),
+    lambda e, x, y, ts: e.learn(x, y, np.arange(len(x)) % 3, ts=ts, series=["a"] * len(x)),
+    lambda e, x, y, ts: e.learn_one(x[0] | {"new": "text"}, y[0]),
+    lambda e, x, y, ts: e.add_member("knn", last=len(x)),
+    lambda e, x, y, ts: e.add_member("knn", x, y, k=2),
+    lambda e, x, y, ts: e.add_member("knn", x, y, k=0),
+    lambda e, x, y, ts: e.retrain_member("m2", x, y),
+    lambda e, x, y, ts: e.retrain(last="3d"),
+    lambda e, x, y, ts: e.remove_member("m1"),
+    lambda e, x, y, ts: e.configure(aggregator="weighted"),
+    lambda e, x, y, ts: e.configure(policies=[{"kind": "add_per_chunk", "params": {"chunk_size": 40}}]),
+    lambda e, x, y, ts: e.predict_interval(x),
+]
+
+
+@settings(max_examples=20)
+@given(
+    task=st.sampled_from(["classification", "regression"]),
+    calls=st.lists(st.tuples(st.integers(0, len(CALLS) - 1), st.integers(1, 90)), min_size=3, max_size=8),
+)
+def test_after_any_calls_the_file_alone_gives_the_same_ensemble(tmp_path_factory, task, calls):
+    ensemble, path = (
+        Ensemble(task, ["linear", "knn"], aggregator="mean"),
+        tmp_path_factory.getbasetemp() / "a",
+    )
+    for call, size in calls:
+        with suppress(DriftlineError):
+            CALLS[call](ensemble, ROWS[-size:], SALES[-size:], DAYS[-size:])
+    ensemble.save(path)
+    loaded = Ensemble.load(path)
+    assert loaded.events() == ensemble.events() and loaded.describe() == ensemble.describe()
+    assert_allclose(*(each.learn(ROWS, SALES).astype(float) for each in (loaded, ensemble)), atol=1e-6)
 
 
 def test_a_table_of_the_first_format_opens():
