@@ -69,7 +69,13 @@ def upgrade() -> None:
         *_filled(error=Double),
         sqlite_with_rowid=False,
     )
-    op.create_table("driftline_verdicts", _key("ensemble_id"), _key("fit", Text), Column("failure", Text))
+    op.create_table(
+        "driftline_verdicts",
+        _key("ensemble_id"),
+        _key("fit", Text),
+        *_filled(position=BigInteger),
+        Column("failure", Text),
+    )
     op.create_table(
         "driftline_checkpoints",
         _key("ensemble_id"),

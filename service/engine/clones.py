@@ -8,7 +8,7 @@ from driftline.models.settings import Limits, Settings
 from driftline.service.engine.changing import check_default_label, revised
 from driftline.service.engine.runtime import Json
 from driftline.service.engine.state import State
-from driftline.service.store import faults
+from driftline.service.store import verdicts
 from driftline.service.store.catalog import Record, Transaction, new_id
 
 MOST_CLONES = 8
@@ -32,10 +32,8 @@ def add(transaction: Transaction, source_id: int, name: str, values: Json, limit
     State(record)  # so that what it refuses is never stored
     transaction.add(record)
     if same_members:  # a fit of theirs that hung is not waited for again
-        failed = faults.failed_fits(transaction.connection, source.id).items()
-        faults.add_verdicts(
-            transaction.connection, record.id, {fit: why for fit, why in failed if fit[0] == "m"}
-        )
+        failures = verdicts.failures(transaction.connection, source.id)
+        verdicts.add(transaction.connection, record.id, [each for each in failures if each.fit[0] == "m"])
     return record
 
 

@@ -1,6 +1,7 @@
 """The use cases. Routes and commands call these and nothing below them."""
 
 import asyncio
+import sys
 from collections.abc import Callable
 from contextlib import AsyncExitStack, suppress
 from typing import Self, TypeVar
@@ -28,7 +29,7 @@ from driftline.service.engine.state import State
 from driftline.service.engine.undo import take_back
 from driftline.service.engine.upkeep import Upkeep
 from driftline.service.engine.warm_up import warm_up
-from driftline.service.store import catalog, faults, journal
+from driftline.service.store import catalog, journal, suspects
 from driftline.service.store.catalog import Log, Record
 from driftline.service.store.errors import SetAside
 
@@ -137,7 +138,7 @@ class Engine:
     async def resume(self, name: str) -> Json:
         """Try again to load an ensemble that was set aside, and `describe` it."""
         _, record = await self._runtime.find(name)
-        await self._runtime.write(faults.set_suspect, record.id, None)
+        await self._runtime.write(suspects.put, record.id, None)
         return await self.describe(name)
 
     async def members(self, name: str) -> list[Json]:
@@ -163,11 +164,15 @@ class Engine:
         metrics = await self._residents.look(log, record, lambda state: state.ensemble.metrics())
         return metrics | {"waiting": await self._late_labels.summary(log)}
 
-    async def events(self, name: str, after: int = 0, limit: int = 1000) -> list[Json]:
-        """The latest events whose `number` is above `after`, oldest first."""
+    async def events(
+        self, name: str, after: int = 0, before: int | None = None, kind: str | None = None, limit: int = 1000
+    ) -> list[Json]:
+        """The latest events whose `number` lies between `after` and `before`, oldest first."""
 
         def latest(state: State) -> list[Json]:
-            return [event for event in state.ensemble.membership.roster.events if event["number"] > after][
+            events = state.ensemble.membership.roster.events
+            numbers = range(after + 1, sys.maxsize if before is None else before)
+            return [each for each in events if each["number"] in numbers and kind in (None, each["kind"])][
                 -limit:
             ]
 

@@ -6,17 +6,19 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import Future, InvalidStateError, ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
+from driftline.models.errors import NotFound
 from driftline.models.fits import Fit, describe
 from driftline.models.learner import Fitted
 from driftline.service.engine.cluster import Cluster
 from driftline.service.engine.fit_process import FitProcesses, Mishap
 from driftline.service.engine.options import Options
-from driftline.service.store import faults
-from driftline.service.store.database import Database
+from driftline.service.store import verdicts
+from driftline.service.store.catalog import Catalog
 from driftline.service.store.errors import Unavailable
+from driftline.service.store.verdicts import Verdict
 
 Result = TypeVar("Result")
 
@@ -35,8 +37,8 @@ class Fitter:
     the database, and each replay and replica goes by it.
     """
 
-    def __init__(self, database: Database, options: Options) -> None:
-        self._database, self._timeout_s = database, options.fit_timeout_s
+    def __init__(self, catalog: Catalog, options: Options) -> None:
+        self._catalog, self._timeout_s = catalog, options.fit_timeout_s
         self._cluster = Cluster(options.cluster) if options.cluster else None
         self._processes = FitProcesses()
         self._closed = threading.Event()
@@ -50,17 +52,14 @@ class Fitter:
             for by_admin in (False, True)
         }
 
-    def of(self, ensemble_id: int) -> "_Executor":
-        return _Executor(self, ensemble_id)
-
-    def submit(self, ensemble_id: int, fit: Fit) -> Future[Any]:
+    def submit(self, origin: "Origin", fit: Fit) -> Future[Any]:
         # It stays pending until it has a result, so that it can be cancelled while it runs.
         future = Future[Any]()
 
         def run() -> None:
             with suppress(InvalidStateError, _Unwanted):
                 if not future.cancelled():
-                    future.set_result(self._outcome(ensemble_id, fit, future))
+                    future.set_result(self._outcome(origin, fit, future))
 
         self._pools[fit.compiled, fit.live_at is None].submit(run)
         return future
@@ -73,26 +72,28 @@ class Fitter:
         if self._cluster:
             self._cluster.close()
 
-    def _outcome(self, ensemble_id: int, fit: Fit, future: Future) -> Fitted | str:
+    def _outcome(self, origin: "Origin", fit: Fit, future: Future) -> Fitted | str:
         if fit.compiled:
             return self._run(fit, None, future)
-
-        def verdict() -> Any:
-            with self._database.read() as connection:
-                return faults.verdict(connection, ensemble_id, fit.id)
-
-        def give(failure: str | None) -> Any:
-            with self._database.write() as connection:
-                faults.add_verdicts(connection, ensemble_id, {fit.id: failure})
-                return faults.verdict(connection, ensemble_id, fit.id)
-
-        if (first := self._insist(verdict, future)) is None:
+        if (first := self._insist(lambda: self._verdict(origin, fit), future)) is None:
             outcome = self._run(fit, self._timeout_s, future)
-            failure = str(outcome) if isinstance(outcome, Mishap) else None
-            first = self._insist(lambda: give(failure), future)
-            if first.failure is None and failure is None:
+            own = Verdict(fit.id, origin.position, str(outcome) if isinstance(outcome, Mishap) else None)
+            first = self._insist(lambda: self._give(origin, own), future)
+            if first.failure is None and own.failure is None:
                 return outcome
         return first.failure or self._run(fit, _PATIENCE * self._timeout_s, future)
+
+    def _verdict(self, origin: "Origin", fit: Fit) -> Verdict | None:
+        with self._catalog.database.read() as connection:
+            return verdicts.find(connection, origin.ensemble_id, fit.id)
+
+    def _give(self, origin: "Origin", own: Verdict) -> Verdict:
+        """The verdict that stands. A state from before an undo or a deletion binds no other."""
+        with suppress(NotFound), self._catalog.change(origin.log_id) as transaction:
+            if transaction.log.record(origin.ensemble_id) and transaction.log.epoch == origin.epoch:
+                verdicts.add(transaction.connection, origin.ensemble_id, [own])
+                return verdicts.find(transaction.connection, origin.ensemble_id, own.fit) or own
+        return own
 
     def _run(self, fit: Fit, timeout_s: float | None, future: Future) -> Fitted | str:
         try:
@@ -117,10 +118,15 @@ class Fitter:
             raise _Unwanted
 
 
-@dataclass(frozen=True)
-class _Executor:
+@dataclass
+class Origin:
+    """The executor of one state's fits. They see no entry after `position`."""
+
     fitter: Fitter
+    log_id: int
     ensemble_id: int
+    epoch: int
+    position: int
 
     def submit(self, fit: Fit) -> Future[Any]:
-        return self.fitter.submit(self.ensemble_id, fit)
+        return self.fitter.submit(replace(self), fit)

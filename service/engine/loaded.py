@@ -16,6 +16,7 @@ from driftline.models.errors import DriftlineError
 from driftline.models.fits import Fit
 from driftline.models.membership import Steps
 from driftline.service.engine.backlog import Backlog, is_compiled
+from driftline.service.engine.fitting import Origin
 from driftline.service.engine.runtime import Runtime, ended, logger
 from driftline.service.engine.state import Effect, State
 from driftline.service.store import checkpoints, journal, pickled
@@ -53,7 +54,8 @@ class Loaded:
         self._unchanging = asyncio.Lock()  # held by learning, and by a checkpoint while it copies
         self._unsaved_s = self._saving_s = self._rested_at = 0.0
         self._torn = False
-        state.ensemble.membership.fits.run_on(runtime.fitter.of(id))
+        self._origin = Origin(runtime.fitter, log.id, id, log.epoch, state.position)
+        state.ensemble.membership.fits.run_on(self._origin)
 
     @property
     def reach(self) -> int:
@@ -95,6 +97,7 @@ class Loaded:
         began, effects = time.perf_counter(), dict[int, Effect]()
         steps = self._steps(log, entries, effects)
         async with self._unchanging:
+            self._origin.position = last
             try:
                 while not await self._advance(steps):
                     pass

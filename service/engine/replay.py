@@ -10,10 +10,10 @@ from driftline.models.fits import describe
 from driftline.service.engine.loaded import Loaded, Stale
 from driftline.service.engine.runtime import Runtime, logger
 from driftline.service.engine.state import State
-from driftline.service.store import checkpoints, faults, journal
+from driftline.service.store import checkpoints, journal, suspects
 from driftline.service.store.catalog import Log
 from driftline.service.store.errors import SetAside, Unavailable
-from driftline.service.store.faults import Suspect
+from driftline.service.store.suspects import Suspect
 
 ATTEMPTS = 3  # a process is also killed for other reasons, but hardly this often on one entry
 _CAUGHT_UP_S = 0.2
@@ -37,7 +37,7 @@ class Replay:
 
     async def run(self, log: Log) -> Loaded:
         async with self._runtime.claim(self._id) as self._keeps_notes:
-            self._suspect = await self._runtime.read(faults.suspect, self._id)
+            self._suspect = await self._runtime.read(suspects.find, self._id)
             self._noted = self._suspect is not None
             try:
                 while (loaded := await self._attempt(log)) is None:
@@ -126,4 +126,4 @@ class Replay:
         if self._keeps_notes:
             self._noted = suspect is not None
             with suppress(Unavailable):  # with a full disk, an ensemble should still load and predict
-                await self._runtime.write(faults.set_suspect, self._id, suspect)
+                await self._runtime.write(suspects.put, self._id, suspect)

@@ -64,7 +64,7 @@ def _drop_page(transaction: Transaction, until: int) -> None:
     page = journal.page(connection, log.id, log.trimmed, until)
     entries = list(page)
     ids.remove(connection, log.id, entries)
-    journal.delete(connection, log.id, log.trimmed, page.last, changes=False)
+    journal.delete(connection, log.id, log.trimmed, page.last, changes_too=False)
     for record in log.records:
         checkpoints.drop_errors(connection, record.id, page.last)
     rows = sum(entry.content.accepted for entry in entries if isinstance(entry.content, Batch))

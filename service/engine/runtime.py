@@ -34,7 +34,7 @@ class Runtime:
         self.database = Database(options.database)
         self.catalog = Catalog(self.database)
         try:
-            self.fitter = Fitter(self.database, options)
+            self.fitter = Fitter(self.catalog, options)
         except BaseException:
             self.database.close()
             raise

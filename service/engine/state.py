@@ -15,6 +15,7 @@ from driftline.service.store.catalog import Record
 from driftline.service.store.entry import Batch, Entry, unpack_served
 
 CALL_CELLS = 4_000_000  # a learner gives each row all known features and classes, however few it came with
+CORRECTED_ROWS = 4096  # in one step, for which predictions wait
 
 
 @dataclass(slots=True)
@@ -62,8 +63,7 @@ class State:
                 rows = batch.rows.take(which) if batch.corrections else batch.rows
                 if corrects:
                     yield from learning()
-                    self.ensemble.correct(replace(self._prepared(rows, record, schema), served=None))
-                    yield None
+                    yield from self._correcting(self._prepared(rows, record, schema), schema)
                 else:
                     run.append((effect, rows))
         yield from learning()
@@ -80,7 +80,7 @@ class State:
 
     def _learning(self, run: list[tuple[Effect, Rows]], record: Record, schema: Schema) -> Steps:
         rows = self._prepared(Rows.join([rows for _, rows in run]), record, schema)
-        most = max(CALL_CELLS // (1 + len(self._is_category) + len(schema.classes)), 1)
+        most = self._call_rows(schema)
         for first in range(0, rows.size, most):
             some = rows if rows.size <= most else rows.take(slice(first, first + most))
             learned = yield from self.ensemble.learning(self._own_served(some, record.id))
@@ -92,6 +92,15 @@ class State:
                     watched |= effect.watched
             if not watched:
                 learned.predictions.probabilities = None
+
+    def _correcting(self, rows: Rows, schema: Schema) -> Steps:
+        most, rows = min(self._call_rows(schema), CORRECTED_ROWS), replace(rows, served=None)
+        for first in range(0, rows.size, most):
+            self.ensemble.correct(rows.take(slice(first, first + most)))
+            yield None
+
+    def _call_rows(self, schema: Schema) -> int:
+        return max(CALL_CELLS // (1 + len(self._is_category) + len(schema.classes)), 1)
 
     def _prepared(self, rows: Rows, record: Record, schema: Schema) -> Rows:
         for name in rows.x:

@@ -25,7 +25,7 @@ from driftline.models.settings import Limits, Settings
 from driftline.service.engine.admission import admit
 from driftline.service.engine.runtime import check_name, no_such
 from driftline.service.engine.state import concerns
-from driftline.service.store import catalog, drafts, faults, ids, journal, waiting
+from driftline.service.store import catalog, drafts, ids, journal, verdicts, waiting
 from driftline.service.store.catalog import Catalog, Log, Record
 from driftline.service.store.database import Database
 from driftline.service.store.entry import Batch, Entry, listed, pack_served, unpack_served
@@ -50,7 +50,7 @@ class _Header(_Format):
     head: int
     trimmed: int
     trimmed_rows: int
-    failed_fits: dict[str, str]
+    failed_fits: list[verdicts.Verdict]
 
 
 class _Rows(msgspec.Struct, tag="batch", omit_defaults=True):
@@ -114,7 +114,7 @@ def import_ensemble(database: Database, file: IO[bytes], name: str | None = None
             log = _store(database, log, map(msgspec.json.Decoder(_Line).decode, lines))
         with database.write() as connection:
             drafts.finish(connection, log_id)
-            faults.add_verdicts(connection, log.leader.id, {**header.failed_fits})
+            verdicts.add(connection, log.leader.id, header.failed_fits)
             catalog.add_log(connection, replace(log, head=max(log.head, header.head)))
     except BaseException as error:
         with database.write() as connection:
@@ -142,7 +142,7 @@ def _lines(connection: Connection, log: Log, record: Record) -> Iterator[msgspec
         log.head,
         log.trimmed,
         log.trimmed_rows,
-        faults.failed_fits(connection, record.id),
+        verdicts.failures(connection, record.id),
     )
     for page in journal.pages(connection, log.id, 0, log.head):
         for entry in page:

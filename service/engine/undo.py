@@ -2,15 +2,19 @@
 
 import time
 from collections import defaultdict
+from contextlib import suppress
 
 from sqlalchemy import Connection
 
+from driftline.models.changes import Configure
 from driftline.models.columns import first
-from driftline.models.errors import Conflict, NotFound
+from driftline.models.errors import Conflict, InvalidInput, NotFound
 from driftline.models.rows import Label, Rows, label_name
 from driftline.models.schema import FeatureType, Schema
-from driftline.service.store import checkpoints, faults, ids, journal, waiting
-from driftline.service.store.catalog import Catalog, Log, Transaction
+from driftline.models.settings import Settings
+from driftline.service.engine.changing import revised
+from driftline.service.store import checkpoints, ids, journal, suspects, verdicts, waiting
+from driftline.service.store.catalog import Catalog, Log, Record, Transaction
 from driftline.service.store.entry import Batch
 
 
@@ -66,9 +70,9 @@ class _Survey:
 
 def _find(connection: Connection, log: Log, position: int) -> journal.Page:
     if 0 < position <= log.head and (page := journal.page(connection, log.id, position - 1, position)).stored:
-        suspects = (faults.suspect(connection, record.id) for record in log.records)
+        noted = (suspects.find(connection, record.id) for record in log.records)
         # An admin's change can be taken back only if it set an ensemble aside.
-        if page.stored[0].source != "admin" or any(s and s.first == s.last == position for s in suspects):
+        if page.stored[0].source != "admin" or any(s and s.first == s.last == position for s in noted):
             return page
     elif 0 < position <= log.trimmed:
         raise Conflict(f"Batch {position} is past the ensemble's retention, so it cannot be taken back.")
@@ -77,14 +81,27 @@ def _find(connection: Connection, log: Log, position: int) -> journal.Page:
 
 def _drop(transaction: Transaction, page: journal.Page) -> None:
     connection, log, position = transaction.connection, transaction.log, page.last
-    journal.delete(connection, log.id, position - 1, position, changes=True)
+    journal.delete(connection, log.id, position - 1, position, changes_too=True)
     adopted = _adopt(connection, log.id, ids.take_back(connection, log.id, position))
     for batch in page.batches():
         _wait_again(connection, log.id, batch.rows)
     for record in log.records:
         checkpoints.keep_before(connection, record.id, log.epoch, position)
-        faults.set_suspect(connection, record.id, None)
+        suspects.put(connection, record.id, None)
+        verdicts.take_back(connection, record.id, position)
+        if record.id == page.stored[0].ensemble_id:
+            transaction.update(record.id, settings=_settings_left(connection, log.id, record))
     transaction.revise(rows=log.rows + adopted - page.stored[0].rows, epoch=log.epoch + 1)
+
+
+def _settings_left(connection: Connection, log_id: int, record: Record) -> Settings:
+    """What a replay comes to. It skips a change that no longer applies."""
+    settings = record.initial
+    for change in journal.changes(connection, log_id, record.id):
+        if isinstance(change, Configure):
+            with suppress(InvalidInput):
+                settings = revised(settings, change.settings, starting=False)
+    return settings
 
 
 def _adopt(connection: Connection, log_id: int, orphans: list[tuple[int, int]]) -> int:

@@ -7,7 +7,6 @@ from typing import Any
 
 from prometheus_client import (
     REGISTRY,
-    CollectorRegistry,
     Counter,
     Histogram,
     disable_created_metrics,
@@ -38,31 +37,42 @@ _PER_ENSEMBLE = (
 )
 
 _requests = lru_cache(4096)(_REQUESTS.labels)
-_latency = lru_cache(4096)(_LATENCY.labels)
+_latencies: dict[str, dict[str, Histogram]] = {}  # by ensemble and route: `labels` is slow
 
 
 def count_request(method: str, route: str, status: int, ensemble: str | None, seconds: float) -> None:
     """`route` is a template and `ensemble` one that exists, so clients cannot invent label values."""
     _requests(method, route, status).inc()
     if ensemble:
-        _latency(route, ensemble).observe(seconds)
+        if route not in (own := _latencies.setdefault(ensemble, {})):
+            own[route] = _LATENCY.labels(route, ensemble)
+        own[route].observe(seconds)
+
+
+def forget(ensemble: str) -> None:
+    """Free a deleted ensemble's series. What other processes still hold of it, a scrape leaves out."""
+    for route in _latencies.pop(ensemble, ()):
+        if not _in_workers():
+            _LATENCY.remove(route, ensemble)
 
 
 def exposition(gauges: list[dict[str, Any]]) -> bytes:
-    registry = CollectorRegistry()
-    if "PROMETHEUS_MULTIPROC_DIR" in os.environ:
-        MultiProcessCollector(registry)
-    else:
-        registry.register(REGISTRY)
-    registry.register(_Ensembles(gauges))
-    return generate_latest(registry)
+    return generate_latest(_Scrape(gauges))
 
 
-class _Ensembles(Collector):
+def _in_workers() -> bool:
+    return "PROMETHEUS_MULTIPROC_DIR" in os.environ
+
+
+class _Scrape(Collector):
     def __init__(self, gauges: list[dict[str, Any]]) -> None:
         self._gauges = gauges
 
     def collect(self) -> Iterator[Metric]:
+        names = {None} | {ensemble["name"] for ensemble in self._gauges}
+        for metric in (MultiProcessCollector(None) if _in_workers() else REGISTRY).collect():
+            metric.samples = [sample for sample in metric.samples if sample.labels.get("ensemble") in names]
+            yield metric
         for name, description, key, label in _PER_ENSEMBLE:
             family = CounterMetricFamily if name.endswith("_total") else GaugeMetricFamily
             metric = family(name, description, labels=["ensemble", label] if label else ["ensemble"])

@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict
 from driftline.models.kinds import Task
 from driftline.models.registry import AGGREGATORS, MEMBERS, POLICIES
 from driftline.models.settings import CHANGEABLE, Settings
+from driftline.service.monitoring import prometheus
 from driftline.service.routes.parameters import ENSEMBLE, EngineDep, Limit, Name, Offset, example
 from driftline.service.web.bodies import off_loop
 from driftline.service.web.documents import Reply
@@ -116,3 +117,4 @@ async def resume_ensemble(name: Name, engine: EngineDep) -> Reply:
 async def delete_ensemble(name: Name, engine: EngineDep) -> None:
     """Delete it with all its rows. This cannot be undone."""
     await engine.delete(name)
+    prometheus.forget(name)

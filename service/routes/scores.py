@@ -4,7 +4,6 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Query
 
-from driftline.models.roster import KEPT_EVENTS
 from driftline.service.routes.parameters import ENSEMBLE, EngineDep, Limit, Name
 from driftline.service.web.documents import Reply
 
@@ -33,9 +32,7 @@ async def list_events(
     limit: Limit = 1000,
 ) -> Reply:
     """The latest `events` that match, oldest first: drift, and each change of a member."""
-    events = await engine.events(name, after, limit if before is None and kind is None else KEPT_EVENTS)
-    matching = [e for e in events if kind in (None, e["kind"]) and (before is None or e["number"] < before)]
-    return Reply({"events": matching[-limit:]})
+    return Reply({"events": await engine.events(name, after, before, kind, limit)})
 
 
 @router.get("/timeline", response_model=Lists)

@@ -74,9 +74,9 @@ def rewrite(connection: sa.Connection, log_id: int, position: int, batch: Batch)
     connection.execute(query, _content_columns(batch))
 
 
-def delete(connection: sa.Connection, log_id: int, after: int, until: int, *, changes: bool) -> None:
+def delete(connection: sa.Connection, log_id: int, after: int, until: int, *, changes_too: bool) -> None:
     """Drop the batches in a range of positions, and the admin's changes too if asked."""
-    query = entries.delete().where(_BETWEEN, sa.true() if changes else entries.c.source != "admin")
+    query = entries.delete().where(_BETWEEN, sa.true() if changes_too else entries.c.source != "admin")
     connection.execute(query, {"log": log_id, "after": after, "until": until})
 
 
@@ -109,6 +109,15 @@ def batch_at(connection: sa.Connection, log_id: int, position: int) -> Batch:
 def has_changes(connection: sa.Connection, log_id: int, after: int, until: int) -> bool:
     query = sa.select(entries.c.position).where(_BETWEEN, entries.c.source == "admin").limit(1)
     return connection.scalar(query, {"log": log_id, "after": after, "until": until}) is not None
+
+
+def changes(connection: sa.Connection, log_id: int, ensemble_id: int) -> Iterator[Change]:
+    """An ensemble's own changes, less those that are damaged."""
+    query = sa.select(entries.c.data).filter_by(log_id=log_id, ensemble_id=ensemble_id)
+    for data in connection.scalars(query.order_by(entries.c.position)):
+        with suppress(Unreadable):
+            if not isinstance(change := unpack(data, "admin"), Batch):
+                yield change
 
 
 def trimmed(connection: sa.Connection, log_id: int) -> int:

@@ -103,7 +103,12 @@ scores = Table(
 )
 
 verdicts = Table(
-    "driftline_verdicts", metadata, _key("ensemble_id"), _key("fit", Text), Column("failure", Text)
+    "driftline_verdicts",
+    metadata,
+    _key("ensemble_id"),
+    _key("fit", Text),
+    _filled("position", BigInteger),
+    Column("failure", Text),
 )
 
 # A checkpoint has a part for each member and one for the rest; a part lists the pages that hold its bytes.

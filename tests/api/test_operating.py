@@ -167,6 +167,14 @@ def test_drift_reaches_the_webhook_and_prometheus(guarded, webhook, name):
     assert seen["driftline_request_seconds_count", "/observations", name] == 1
 
 
+def test_a_deleted_ensemble_leaves_prometheus_and_its_namesake_starts_afresh(service, name):
+    for _ in range(2):
+        service.observe(name, [{"y": "a"}])
+        assert samples(service)["driftline_request_seconds_count", "/observations", name] == 1
+        service.http.delete(f"/admin/ensembles/{name}").raise_for_status()
+        assert name not in service.http.get("/metrics").text
+
+
 def test_the_log_is_json_lines_that_hold_no_secret(guarded):
     guarded.http.get("/admin/ensembles/forged%0A%7B%22level%22:%1B")
     guarded.get("/health")
@@ -203,4 +211,6 @@ def test_workers_share_a_port_a_database_and_their_counts(postgres_url, start_se
     service.http.headers["Connection"] = "close"
     assert [service.observe(name, [{"y": "a"}])["rows"] for _ in range(20)] == list(range(1, 21))
     assert samples(service)["driftline_requests_total", "/observations", "200", "POST"] >= 19
+    service.http.delete(f"/admin/ensembles/{name}").raise_for_status()
+    assert name not in service.http.get("/metrics").text
     assert service.stop() == 0 and service.log.count('"Stopped"') == 2

@@ -109,6 +109,20 @@ def test_a_batch_whose_bytes_are_damaged_is_named_and_can_be_taken_back(used, st
     assert engine.observe("e", plane(100, 1, ids="r")).rows == 220
 
 
+def test_a_change_of_settings_that_is_taken_back_is_no_longer_shown(used, start):
+    engine = start(used)
+    engine.configure("e", {"label_wait": "3d"})
+    engine.configure("e", {"aggregator": {"kind": "mode"}})
+    engine.close()
+    sql(used, "DELETE FROM driftline_checkpoints")
+    sql(used, "UPDATE driftline_entries SET data = substr(data, 1, 9) WHERE position = 3")
+    engine = start(used)
+    assert "batch 3" in engine.describe("e")["set_aside"]
+    engine.undo("e", 3)
+    shown = engine.describe("e")
+    assert (shown["label_wait"], shown["aggregator"]["kind"]) == ("3d", "stack")
+
+
 @pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="needs Linux, to limit another process's files")
 def test_a_full_disk_refuses_writes_serves_predictions_and_recovers(start_service):
     service, rows = start_service(), plane(600, ids="r")

@@ -8,6 +8,8 @@ import pytest
 from driftline.models.errors import Conflict, InvalidInput, NotFound
 from driftline.models.kinds import Spec
 from driftline.models.spans import Span
+from driftline.service.store import verdicts
+from driftline.service.store.database import Database
 from driftline.service.store.tables import metadata
 from tests.engine.driver import eventually, plane, sql
 from tests.engine.unruly import fits_begun
@@ -130,6 +132,32 @@ def test_a_member_that_hangs_is_killed_and_a_replay_agrees(database_url, start, 
     gate.unlink()  # the fit would now succeed
     sql(database_url, "DELETE FROM driftline_checkpoints")
     assert start(database_url).members("e")[-1] == member
+
+
+def test_a_fit_that_timed_out_is_tried_again_once_a_batch_that_it_saw_is_taken_back(
+    database_url, start, gate
+):
+    first = start(database_url, fit_timeout_s=0.3)
+    first.create("e")
+    _, seen = first.observe("e", plane(50)), first.observe("e", plane(5, 1))
+    assert first.add_member("e", gated(gate, "unruly"))["status"] == "failed"
+    unseen = first.observe("e", plane(5, 2))
+    first.close()
+
+    gate.unlink()
+    engine = start(database_url)
+    engine.undo("e", unseen.batch)
+    assert status(engine, "m3") == "failed"
+    engine.undo("e", seen.batch)
+    assert status(engine, "m3") == "active"
+
+
+def test_of_the_fits_that_ended_in_time_only_the_latest_are_remembered(database_url, monkeypatch):
+    monkeypatch.setattr(verdicts, "KEPT_SUCCESSES", 2)
+    with Database(database_url) as database, database.write() as connection:
+        for at, failure in enumerate(["too slow", None, None, None]):
+            verdicts.add(connection, 1, [verdicts.Verdict(f"m1@{at}", at, failure)])
+    assert sql(database_url, "SELECT position FROM driftline_verdicts ORDER BY 1") == [(0,), (2,), (3,)]
 
 
 def test_removing_a_member_ends_its_training(sqlite_url, start, gate):
