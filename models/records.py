@@ -19,6 +19,8 @@ def rows_from(records: Sequence[Any], limits: Limits) -> Rows:
     >>> rows_from([{"x": {"a": 1}, "y": 2}, {"x": {"b": "on"}}], Limits()).x
     {'a': [1, None], 'b': [None, 'on']}
     """
+    if len(records) == 1 and (rows := _single(records[0], limits)):
+        return rows
     check_shape(len(records), 0, limits)
     _check_mappings(records, 'the row is {}, but must be an object such as {{"x": {{"a": 1}}, "y": 2}}')
     keys = set(chain.from_iterable(records))
@@ -49,6 +51,16 @@ def check_shape(rows: int, features: int, limits: Limits) -> None:
             f"The request has {rows:,} rows of {features:,} features; the limit is {limits.cells:,} cells. "
             "Send it in parts."
         )
+
+
+def _single(record: Any, limits: Limits) -> Rows | None:
+    """The usual request, of one sound row, in a third of the time."""
+    if type(record) is not dict or type(x := record.get("x")) is not dict or not ROW_KEYS.issuperset(record):
+        return None
+    check_shape(1, len(x), limits)
+    columns: dict[str, Any] = {key: [value] for key, value in record.items()}
+    columns["x"] = {name: [value] for name, value in x.items()}
+    return Rows(1, **columns)
 
 
 def _check_mappings(values: Sequence[Any], fault: str) -> None:

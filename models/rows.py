@@ -1,9 +1,12 @@
 """Observations as columns: the one form in which rows move through driftline."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from itertools import chain
+from functools import partial
+from itertools import chain, repeat
+from operator import attrgetter, itemgetter
+from types import NoneType
 from typing import Any
 
 import numpy as np
@@ -13,6 +16,7 @@ from xxhash import xxh3_64_intdigest
 Label = str | int | float | bool
 Column = NDArray[np.float64] | list[Any]
 KEYS = ("y", "ts", "series", "id", "weight", "served")
+_keys = attrgetter(*KEYS)
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,24 +49,40 @@ class Rows:
 
     def take(self, which: slice | Sequence[int] | NDArray[np.integer]) -> "Rows":
         """The rows at these positions, in this order."""
-        size = len(range(self.size)[which]) if isinstance(which, slice) else len(which)
-        columns = {key: _take(column, which) for key in KEYS if (column := getattr(self, key)) is not None}
-        x = {name: _take(column, which) for name, column in self.x.items()}
-        return Rows(size, x, **columns, dated=self.dated)
+        pick: Callable[[Any], Any]
+        if isinstance(which, slice):
+            size, pick = len(range(self.size)[which]), itemgetter(which)
+        else:
+            size, pick = len(which), partial(_take, which)
+        keys = {
+            key: pick(column) for key, column in zip(KEYS, _keys(self), strict=True) if column is not None
+        }
+        return Rows(
+            size, dict(zip(self.x, map(pick, self.x.values()), strict=True)), **keys, dated=self.dated
+        )
+
+    def singles(self) -> list["Rows"]:
+        """Each row by itself."""
+        names, keys = list(self.x), [repeat(None) if key is None else _cells(key) for key in _keys(self)]
+        features = zip(*map(_cells, self.x.values()), strict=True) if names else repeat((), self.size)
+        return [
+            Rows(1, dict(zip(names, x, strict=True)), y, ts, series, id, weight, served, self.dated)
+            for x, y, ts, series, id, weight, served in zip(features, *keys, strict=False)
+        ]
 
     @staticmethod
     def join(parts: Sequence["Rows"]) -> "Rows":
         """Admitted rows, one part after another."""
         if len(parts) == 1:
             return parts[0]
-        sizes = [part.size for part in parts]
-        names = dict.fromkeys(name for part in parts for name in part.x)
-        x = {name: _join([part.x.get(name) for part in parts], sizes) for name in names}
-        columns = {
-            key: _join([getattr(part, key) for part in parts], sizes, 1.0 if key == "weight" else np.nan)
-            for key in KEYS
+        sizes, features = [part.size for part in parts], [part.x for part in parts]
+        names = dict.fromkeys(chain.from_iterable(features))
+        x = {name: _join(list(map(dict.get, features, repeat(name))), sizes) for name in names}
+        keys = {
+            key: _join(columns, sizes, 1.0 if key == "weight" else np.nan)
+            for key, *columns in zip(KEYS, *map(_keys, parts), strict=True)
         }
-        return Rows(sum(sizes), x, **columns, dated=any(part.dated for part in parts))
+        return Rows(sum(sizes), x, **keys, dated=any(part.dated for part in parts))
 
 
 def label_key(label: Label) -> tuple[bool, Label]:
@@ -80,16 +100,19 @@ def id_keys(ids: Sequence[str | None]) -> NDArray[np.uint64]:
     return np.array([0 if id is None else xxh3_64_intdigest(id.encode()) for id in ids], np.uint64)
 
 
-def _take(column: Column, which: Any) -> Any:
-    if isinstance(column, np.ndarray) or isinstance(which, slice):
-        return column[which]
-    return [column[at] for at in which]
+def _take(places: Any, column: Column) -> Any:
+    return column[places] if isinstance(column, np.ndarray) else [column[at] for at in places]
 
 
-def _join(columns: list[Column | None], sizes: list[int], absent: float = np.nan) -> Any:
-    if all(column is None for column in columns):
-        return None
-    pairs = zip(columns, sizes, strict=True)
-    if any(isinstance(column, list) for column in columns):
-        return list(chain.from_iterable([None] * size if part is None else part for part, size in pairs))
-    return np.concatenate([np.full(size, absent) if part is None else part for part, size in pairs])
+def _cells(column: Column) -> Iterable[Any]:
+    return column.reshape(-1, 1) if isinstance(column, np.ndarray) else [[value] for value in column]
+
+
+def _join(columns: list[Any], sizes: list[int], absent: float = np.nan) -> Any:
+    kinds = set(map(type, columns))
+    if NoneType in kinds:
+        if len(kinds) == 1:
+            return None
+        filler = partial(repeat, None) if list in kinds else partial(np.full, fill_value=absent)
+        columns = [filler(size) if part is None else part for part, size in zip(columns, sizes, strict=True)]
+    return list(chain.from_iterable(columns)) if list in kinds else np.concatenate(columns)

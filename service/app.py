@@ -50,11 +50,11 @@ def create_app(config: Config) -> ASGIApp:
     engine, ready = Engine(config.engine_options(), on_event), asyncio.Event()
 
     @asynccontextmanager
-    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+    async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, Any]]:
         # The engine starts beside the server, so that liveness is answered while kernels compile.
         stopping = asyncio.Event()
         running = asyncio.create_task(_run_engine(engine, config.url, ready, stopping))
-        yield
+        yield {"engine": engine, "ready": ready}
         if not ready.is_set():
             os._exit(0)  # nothing was accepted yet, and a compiling thread cannot be interrupted
         stopping.set()
@@ -63,7 +63,6 @@ def create_app(config: Config) -> ASGIApp:
             await webhook.close()
 
     api = create_api(lifespan=lifespan)
-    api.state.engine, api.state.ready = engine, ready
     lean = {
         "/observations": observations.observe,
         "/predict": predict.predict,

@@ -28,21 +28,30 @@ def admit(
     return schema, as_sent(rows, admitted)
 
 
-def admit_together(log: Log, requests: list[Rows], limits: Limits) -> list[Rows] | None:
-    """Several requests of one row for the price of one, if all are sound and teach the schema nothing."""
-    if len(requests) == 1 or any(rows.size != 1 for rows in requests):
+def join_alike(requests: list[Rows]) -> Rows | None:
+    """Loose requests of one row each and of one form, joined so that they share admission's fixed cost."""
+    if len(requests) == 1:
         return None
-    forms = {(*shape(rows), type(rows.y), type(rows.id), type(rows.weight)) for rows in requests}
-    if len(forms) > 1 or np.ndarray in forms.pop():  # a file's arrays are of any type
+    forms = {(rows.size, type(rows.y), type(rows.id), type(rows.weight), shape(rows)) for rows in requests}
+    if len(forms) > 1:
+        return None
+    size, *types, features = forms.pop()
+    of_file = np.ndarray in (*types, *features)  # whose arrays are of any type
+    return None if size != 1 or of_file else Rows.join(requests)
+
+
+def admit_together(log: Log, requests: list[Rows], limits: Limits) -> list[Rows] | None:
+    """Requests that `join_alike`, each as admitted, if all are sound and teach the schema nothing."""
+    if (loose := join_alike(requests)) is None:
         return None
     try:
-        schema, whole = admit(log, log.schema, Rows.join(requests), limits, repeats=True)
+        schema, whole = admit(log, log.schema, loose, limits, repeats=True)
     except InvalidInput:
         return None
     # A batch has a time only if one of its rows has.
     if schema is not log.schema or (whole.ts is not None and np.isnan(whole.ts).any()):
         return None
-    return [whole.take(slice(at, at + 1)) for at in range(whole.size)]
+    return whole.singles()
 
 
 def admit_held(

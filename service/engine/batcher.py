@@ -14,6 +14,9 @@ Request = TypeVar("Request")
 Reply = TypeVar("Reply")
 
 GROUP_CELLS = 65_536  # past this, a group saves nothing and delays its first request
+SMALL_CELLS = 4096  # a group of fewer costs little more than one request does
+GATHER_S = 0.005  # the longest that requests which keep coming put a group off
+ABSENT_S = 0.001  # after this long with no request, those that were expected are not coming
 
 
 @dataclass
@@ -21,18 +24,42 @@ class _Queue(Generic[Request, Reply]):
     waiting: deque[tuple[Request, int, "asyncio.Future[Reply]"]] = field(default_factory=deque)
     cells: int = 0
     task: asyncio.Task | None = None
+    expected: int = 0
+    complete: asyncio.Event = field(default_factory=asyncio.Event)  # as many wait as were expected
+
+    async def gather(self) -> None:
+        """Let the event loop take in requests for as long as they keep coming."""
+        loop = asyncio.get_running_loop()
+        until = loop.time() + GATHER_S
+        while self.cells < GROUP_CELLS and loop.time() < until:
+            if (before := len(self.waiting)) < self.expected:
+                self.complete.clear()
+                timer = loop.call_later(ABSENT_S, self.complete.set)
+                await self.complete.wait()
+                timer.cancel()
+            else:
+                await asyncio.sleep(0)  # in one turn a request is read,
+                await asyncio.sleep(0)  # and in the next its route runs
+            if len(self.waiting) == before:
+                return
 
 
 class Batcher(Generic[Request, Reply]):
-    """A bounded queue for each ensemble name. Nothing waits for company: a group is whatever came
-    while the one before it was handled. `handle` gives each request its reply or its error."""
+    """A bounded queue for each ensemble name. `handle` gives each request of a group its reply or its error.
+
+    A lone client never waits for company. Several that each send again once they are answered
+    fall into two groups that take turns. Where a group costs a commit, it pays to be `patient`:
+    those that wait do so a little longer, for as many others as were just answered.
+    """
 
     def __init__(
         self,
         runtime: Runtime,
         handle: Callable[[str, list[Request]], Awaitable[Sequence[Reply | Exception]]],
+        *,
+        patient: bool = False,
     ) -> None:
-        self._runtime, self._handle = runtime, handle
+        self._runtime, self._handle, self._patient = runtime, handle, patient
         self._queues: dict[tuple[str, bool], _Queue[Request, Reply]] = {}
 
     async def submit(self, name: str, request: Request, cells: int, *, aside: bool = False) -> Reply:
@@ -49,6 +76,8 @@ class Batcher(Generic[Request, Reply]):
         reply: asyncio.Future[Reply] = asyncio.get_running_loop().create_future()
         queue.waiting.append((request, cells, reply))
         queue.cells += cells
+        if len(queue.waiting) == queue.expected:
+            queue.complete.set()
         return await reply
 
     async def finish(self, timeout_s: float) -> None:
@@ -58,6 +87,7 @@ class Batcher(Generic[Request, Reply]):
     async def _drain(self, name: str, aside: bool, queue: _Queue[Request, Reply]) -> None:
         group: list[tuple[Request, int, asyncio.Future[Reply]]] = []
         try:
+            await queue.gather()
             while queue.waiting:
                 group = [queue.waiting.popleft()]
                 cells = group[0][1]
@@ -71,6 +101,10 @@ class Batcher(Generic[Request, Reply]):
                     results = [error] * len(group)
                 for (_, _, reply), result in zip(group, results, strict=True):
                     _settle(reply, result)
+                busy = len(group) + len(queue.waiting)
+                queue.expected = busy if self._patient and busy > 1 and cells < SMALL_CELLS else 0
+                if queue.waiting or queue.expected:
+                    await queue.gather()
         finally:
             del self._queues[name, aside]
             for _, _, reply in [*group, *queue.waiting]:

@@ -4,12 +4,12 @@ import time
 from collections import ChainMap, defaultdict
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
 import numpy as np
-from msgspec import structs
+from msgspec import Struct, structs
 
 from driftline.models import columns
 from driftline.models.columns import BadRow
@@ -17,7 +17,7 @@ from driftline.models.errors import InvalidInput, LimitExceeded
 from driftline.models.kinds import Task
 from driftline.models.rows import Label, Rows, label_key
 from driftline.models.schema import Schema
-from driftline.models.settings import Limits, Settings
+from driftline.models.settings import Limits
 from driftline.models.spans import seconds
 from driftline.service.engine.admission import admit, admit_held, admit_together, bare_rows, has_values
 from driftline.service.engine.replies import Receipt
@@ -31,8 +31,7 @@ from driftline.service.store.waiting import Held
 _NOTHING_SERVED = pack_served({})
 
 
-@dataclass(frozen=True, slots=True)
-class Request:
+class Request(Struct, frozen=True):
     rows: Rows
     task: Task | None = None
     predictions: bool = False
@@ -46,8 +45,7 @@ class Request:
             )
 
 
-@dataclass(frozen=True, slots=True)
-class Taken:
+class Taken(Struct, frozen=True):
     """A request that was committed. `places` are those in it of the rows that are to be learned."""
 
     receipt: Receipt
@@ -61,7 +59,7 @@ class Intake:
     def __init__(self, transaction: Transaction, limits: Limits, check: Callable[[Rows], None]) -> None:
         self._transaction, self._limits, self._check = transaction, limits, check
         self._connection, self._log = transaction.connection, transaction.log
-        self._settings: Settings = self._log.leader.settings
+        self._name = self._log.leader.name
         self._schema = self._log.schema
         self._now = time.time()
         self._total = self._log.rows
@@ -71,7 +69,8 @@ class Intake:
         self.entries: list[Entry] = []
 
     def take(self, requests: list[Request]) -> list[Taken | Exception]:
-        was_waiting = self._look_up(requests)
+        with_ids = any(request.rows.id is not None for request in requests)
+        was_waiting = self._look_up(requests) if with_ids else []
         results: list[Taken | Exception] = []
         together = admit_together(self._log, [request.rows for request in requests], self._limits)
         for at, request in enumerate(requests):
@@ -79,15 +78,19 @@ class Intake:
                 results.append(self._take(request, together[at] if together else None))
             except (InvalidInput, Unreadable) as error:
                 results.append(error)
-        connection, log_id = self._connection, self._log.id
         journal.append(self._transaction, self.entries)
+        if with_ids:
+            self._store_ids(was_waiting)
+        if self._schema is not self._log.schema:
+            self._transaction.revise(schema=self._schema)
+        return results
+
+    def _store_ids(self, was_waiting: list[str]) -> None:
+        connection, log_id = self._connection, self._log.id
         ids.add(connection, log_id, self.entries)
         waiting.remove(connection, log_id, [id for id in was_waiting if id in self._known])
         unlabelled = [(row, self._now) for id, row in self._unlabelled.items() if id not in self._known]
         waiting.put(connection, log_id, unlabelled)
-        if self._schema is not self._log.schema:
-            self._transaction.revise(schema=self._schema)
-        return results
 
     def _look_up(self, requests: list[Request]) -> list[str]:
         wanted: set[str] = set()
@@ -97,7 +100,7 @@ class Intake:
                     wanted.update(id for id in columns.names(request.rows.id, "id") if id is not None)
         self._known = ids.find(self._connection, self._log.id, wanted)
         found = waiting.find(self._connection, self._log.id, wanted - self._known.keys())
-        since = self._now - seconds(self._settings.label_wait)
+        since = self._now - seconds(self._log.leader.settings.label_wait)
         self._waiting = {id: row for id, (row, came) in found.items() if came >= since}
         return list(found)
 
@@ -111,7 +114,7 @@ class Intake:
             schema, rows = self._schema, admitted
         request.check_reply(schema, self._limits)
         self._check(rows)
-        receipt, times = Receipt(self._log.leader.name, task), rows.ts
+        receipt, times = Receipt(self._name, task), rows.ts
         places: range | list[int]
         if rows.id is None:
             places = _labelled(rows)

@@ -28,7 +28,8 @@ Result = TypeVar("Result")
 
 TURN_S = 0.003  # learning goes on for this long before it lets a waiting reader in
 LONGEST_TURN_S = 0.1
-REPLAY_S = 1.5  # a checkpoint is due when a restart would spend this long on learning again,
+REPLAY_S = 1.5  # a checkpoint is due at a pause when a restart would spend this long on learning again,
+BUSY_REPLAY_S = 5.0  # and this long if there is no pause,
 SAVING_SHARE = 0.05  # unless checkpoints would take more than this share of the time
 REPLAY_ENTRIES = 20_000
 COPIED_PAGES = 1024  # with more changed pages than this, learning waits rather than double the memory
@@ -112,9 +113,8 @@ class Loaded:
     def unsaved(self) -> bool:
         return self.state.position > self._saved_at and not self.broken
 
-    @property
-    def save_due(self) -> bool:
-        costly = self._unsaved_s > max(REPLAY_S, self._saving_s / SAVING_SHARE)
+    def save_due(self, *, pause: bool = False) -> bool:
+        costly = self._unsaved_s > max(REPLAY_S if pause else BUSY_REPLAY_S, self._saving_s / SAVING_SHARE)
         return self.unsaved and (costly or self.state.position - self._tried_at > REPLAY_ENTRIES)
 
     @property

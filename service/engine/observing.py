@@ -24,7 +24,7 @@ from driftline.service.store.entry import Entry, listed
 class Observer:
     def __init__(self, runtime: Runtime, residents: Residents) -> None:
         self._runtime, self._residents = runtime, residents
-        self.queues = Batcher[Request, tuple[Log, Taken]](runtime, self._handle)
+        self.queues = Batcher[Request, tuple[Log, Taken]](runtime, self._handle, patient=True)
 
     async def observe(self, name: str, request: Request) -> tuple[Log, Taken]:
         return await self.queues.submit(name, request, cells(request.rows))

@@ -6,17 +6,16 @@ from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from itertools import chain
 from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
-
-import numpy as np
 
 from driftline.models.errors import DriftlineError, LimitExceeded
 from driftline.models.predictions import Predictions, Query
 from driftline.models.rows import Rows
 from driftline.models.settings import Limits, Settings
 from driftline.models.times import read_time
-from driftline.service.engine.admission import as_sent, settings_of
+from driftline.service.engine.admission import as_sent, join_alike, settings_of
 from driftline.service.engine.batcher import Batcher, cells
 from driftline.service.engine.late_labels import LateLabels
 from driftline.service.engine.loaded import Loaded
@@ -29,7 +28,7 @@ from driftline.service.store.catalog import Log, Record
 Result = TypeVar("Result")
 
 QUICK_S = 0.004  # a call that is expected to take less runs on the event loop
-QUICK_CELLS = 4096
+QUICK_CELLS = 16_384
 LONG_CELLS = 250_000  # a larger call is answered from a copy of the state,
 COPIED_BYTES = 500  # if that has at most so many bytes a cell: copying them takes less time than answering
 CLONE_WAIT_S = 0.25
@@ -128,9 +127,10 @@ def _answer_all(
         except DriftlineError as error:
             results[at] = error
             continue
-        joins = query.rows and query.horizon is None and query.series is None and query.start is None
-        key = (query.levels, query.explain, query.remember, shape(query.rows)) if query.rows and joins else at
-        alike[key].append(at)
+        if query.rows and _rows_alone(query):
+            alike[query.levels, query.explain, query.remember, shape(query.rows)].append(at)
+        else:
+            alike[at].append(at)
     for group in alike.values():
         results.update(zip(group, _ask_together(state, [admitted[at] for at in group]), strict=True))
     relied_on: list[str] | None = None
@@ -149,21 +149,17 @@ def _answer_all(
 
 def _as_one(queries: list[Query]) -> Query | None:
     """Questions of one row each, if they are so alike that they can share their admission and warnings."""
-    bare = [query for query in queries if query.horizon is query.series is query.start is None]
-    parts = [query.rows for query in bare if query.rows and query.rows.size == 1 and query.rows.id is None]
-    if len(queries) == 1 or len(parts) < len(queries):
+    first = queries[0]
+    if len({(query.levels, query.explain) for query in queries}) > 1 or not all(map(_rows_alone, queries)):
         return None
-    forms = {
-        (query.levels, query.explain, tuple(rows.x), type(rows.ts), type(rows.y), type(rows.weight))
-        for query, rows in zip(queries, parts, strict=True)
-    }
-    plain = all(
-        type(column) is list and column[0] is not None for rows in parts for column in rows.x.values()
-    )
-    # A file's arrays are of any type.
-    if not plain or len(forms) > 1 or np.ndarray in forms.pop():
+    rows = join_alike([query.rows for query in queries if query.rows is not None])
+    if rows is None or rows.id is not None or None in chain.from_iterable(rows.x.values()):
         return None
-    return replace(queries[0], rows=Rows.join(parts))
+    return Query(rows, levels=first.levels, explain=first.explain)
+
+
+def _rows_alone(query: Query) -> bool:
+    return query.horizon is query.series is query.start is None and query.rows is not None
 
 
 def _part(whole: Answer, row: int) -> Answer:

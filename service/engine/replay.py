@@ -119,7 +119,7 @@ class Replay:
             raise
         if earlier and page.last >= earlier.last:
             self._suspect = None
-        if loaded.save_due:
+        if loaded.save_due():
             await loaded.save(log)
 
     async def _note(self, suspect: Suspect | None) -> None:

@@ -1,13 +1,12 @@
 """What the engine answers to rows and questions."""
 
-from dataclasses import dataclass, field
+import msgspec
 
 from driftline.models.kinds import Task
 from driftline.models.predictions import Predictions
 
 
-@dataclass(slots=True)
-class Receipt:
+class Receipt(msgspec.Struct):
     """What became of one request's rows. `batch` is None if it changed nothing.
 
     `predictions`, if asked for, has one for each row of the request: NaN for a row that was not learned.
@@ -22,14 +21,13 @@ class Receipt:
     corrected: int = 0
     replaced: int = 0
     unlabelled: int = 0
-    unmatched: list[str] = field(default_factory=list)
+    unmatched: list[str] = []
     rows: int = 0
-    warnings: list[str] = field(default_factory=list)
+    warnings: list[str] = []
     predictions: Predictions | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class Answer:
+class Answer(msgspec.Struct, frozen=True):
     """Predictions, and what it takes to spell their times."""
 
     predictions: Predictions

@@ -129,14 +129,14 @@ class Resident:
             task.add_done_callback(lambda _: self._watched.pop(fit))
         return self._watched[fit]
 
-    def tend(self, log: Log) -> None:
+    def tend(self, log: Log, *, pause: bool = False) -> None:
         """Start what the state is in need of: putting admins' fits live, and a checkpoint."""
         if (loaded := self.loaded) is None or loaded.broken:
             return
         for fit in loaded.state.ensemble.membership.fits:
             if fit.live_at is None:
                 self.watch(log, fit)
-        if loaded.save_due:
+        if loaded.save_due(pause=pause):
             self.save(log)
 
     def save(self, log: Log) -> asyncio.Task:

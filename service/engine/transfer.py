@@ -7,10 +7,10 @@ import gzip
 import time
 import zlib
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from typing import IO, Any, Literal
 
 import msgspec
+from msgspec.structs import replace
 from pydantic import ValidationError
 from sqlalchemy import Connection
 

@@ -9,8 +9,8 @@ from driftline.service.engine.late_labels import LateLabels
 from driftline.service.engine.residents import Family, Residents
 from driftline.service.engine.runtime import Runtime
 from driftline.service.store import drafts
-from driftline.service.store.database import chunks
 from driftline.service.store.errors import Unavailable
+from driftline.service.store.statements import chunks
 
 TICK_S = 0.5
 SWEEP_S = 30
@@ -36,15 +36,16 @@ class Upkeep:
         logs = {family.log.id: log for family in families if (log := runtime.catalog.known(family.log.id))}
         for ids in chunks([family.log.id for family in families if family.log.id not in logs]):
             logs |= await runtime.blocking(runtime.catalog.heads, list(ids))
+        pause = not any(family.busy or time.monotonic() - family.used < TICK_S for family in families)
         for rank, family in enumerate(families):
             if (log := logs.get(family.log.id)) is None:
                 self._residents.forget(family.log.id, None)
             elif family.upkeep is None or family.upkeep.done():
                 family.log = log
                 leaving = rank >= options.max_loaded or time.monotonic() - family.used > options.idle_s
-                family.upkeep = runtime.spawn(self._tend(family, leaving))
+                family.upkeep = runtime.spawn(self._tend(family, leaving, pause))
 
-    async def _tend(self, family: Family, leaving: bool) -> None:
+    async def _tend(self, family: Family, leaving: bool, pause: bool) -> None:
         log = await self._runtime.refreshed(family.log) if self._has_strays(family) else family.log
         self._residents.forget(log.id, log)
         if leaving:
@@ -52,7 +53,7 @@ class Upkeep:
             return
         for record in log.records:
             resident = self._residents.of(family, record)
-            resident.tend(log)
+            resident.tend(log, pause=pause)
             loaded = resident.loaded
             if loaded and (loaded.state.position < log.head or loaded.epoch < log.epoch):
                 resident.follow(log)

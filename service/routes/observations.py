@@ -4,15 +4,17 @@ import re
 from typing import Any
 
 from fastapi import APIRouter, Request
+from msgspec.structs import asdict
 from pydantic import BaseModel, ConfigDict
 
-from driftline.models.columns import first, shown
+from driftline.models.columns import BadRow, first, shown
 from driftline.models.kinds import Params, Task
 from driftline.models.rows import Rows
 from driftline.service.engine.engine import Engine
 from driftline.service.routes import row_bodies
+from driftline.service.routes.parameters import engine_of
 from driftline.service.routes.prediction_lists import Prediction, listed
-from driftline.service.web.bodies import SMALL_BYTES, off_loop
+from driftline.service.web.bodies import QUICK_BYTES, off_loop
 from driftline.service.web.documents import Reply
 from driftline.service.web.openapi import row_operation
 
@@ -63,7 +65,6 @@ class Receipt(BaseModel):
 
 
 _DECIMAL = re.compile(r"-?[0-9]+\.[0-9]+")
-_COUNTS = [name for name in Receipt.model_fields if name != "predictions"]
 EXAMPLES = {
     "Numbers": {
         "ensemble": "bikes",
@@ -96,26 +97,28 @@ async def observe(request: Request) -> Reply:
     200 means that the rows are on disk and that every later prediction reflects them. A request is
     taken whole or not at all. A row with only `id` and `y` labels the row predicted under that id.
     """
-    engine: Engine = request.app.state.engine
+    engine = engine_of(request)
     as_json, file = row_bodies.is_json(request), None
     query, for_file = row_bodies.split_query(ObserveQuery, request, as_json)
     if as_json:
         body = request.scope["received"].body
-        name, task, rows = await off_loop(len(body) > SMALL_BYTES, _from_json, body, query, engine)
+        name, task, rows = await off_loop(len(body) > QUICK_BYTES, _from_json, body, query, engine)
     else:
         file = await row_bodies.file_rows(request, query.ensemble, for_file, learning=True, task=query.task)
         name, task, rows = query.ensemble, query.task, file.rows
-    with row_bodies.by_line(file):
+    try:
         receipt = await engine.observe(name, rows, task=task, predictions=query.predictions)
+    except BadRow as error:
+        raise row_bodies.by_line(error, file) from None
     request.scope["ensemble"] = name
-    reply = {key: getattr(receipt, key) for key in _COUNTS}
+    reply = asdict(receipt)
     if file:
         reply["warnings"] = file.warnings + receipt.warnings
     elif receipt.created:
         reply["warnings"] = _quoted_numbers(rows, task) + receipt.warnings
-    if receipt.predictions is not None:
+    if (predictions := reply.pop("predictions")) is not None:
         as_sent: Any = file.lines.arg_sort().to_numpy() if file else slice(None)  # a file is learned by time
-        reply["predictions"] = await listed(receipt.predictions.take(as_sent))
+        reply["predictions"] = await listed(predictions.take(as_sent))
     return Reply(reply)
 
 

@@ -13,8 +13,12 @@ def example(value: Any) -> dict[str, Any]:
     return {"example": {"value": value}}
 
 
+def engine_of(request: Request) -> Engine:
+    return request.scope["state"]["engine"]
+
+
 async def _engine(request: Request) -> Engine:
-    return request.app.state.engine
+    return engine_of(request)  # FastAPI would call a plain function in a thread
 
 
 async def refuse_unknown_query(request: Request) -> None:

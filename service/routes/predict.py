@@ -13,8 +13,9 @@ from driftline.models.records import ROW_KEYS
 from driftline.models.settings import Limits
 from driftline.service.engine.engine import Engine
 from driftline.service.routes import row_bodies
+from driftline.service.routes.parameters import engine_of
 from driftline.service.routes.prediction_lists import Prediction, listed
-from driftline.service.web.bodies import SMALL_BYTES, off_loop
+from driftline.service.web.bodies import QUICK_BYTES, off_loop
 from driftline.service.web.documents import Reply
 from driftline.service.web.openapi import row_operation
 
@@ -113,17 +114,19 @@ async def predict(request: Request) -> Reply:
 
     A row with an `id` waits in the database for its label.
     """
-    engine: Engine = request.app.state.engine
+    engine = engine_of(request)
     as_json, file = row_bodies.is_json(request), None
     asked, for_file = row_bodies.split_query(PredictQuery, request, as_json)
     if as_json:
         body = request.scope["received"].body
-        name, query = await off_loop(len(body) > SMALL_BYTES, _from_json, body, asked, engine)
+        name, query = await off_loop(len(body) > QUICK_BYTES, _from_json, body, asked, engine)
     else:
         file = await row_bodies.file_rows(request, asked.ensemble, for_file, learning=False)
         name, query = asked.ensemble, Query(file.rows, levels=_distinct(asked.level), explain=asked.explain)
-    with row_bodies.by_line(file):
+    try:
         answer = await engine.predict(name, query)
+    except BadRow as error:
+        raise row_bodies.by_line(error, file) from None
     request.scope["ensemble"] = name
     predictions = await listed(answer.predictions, answer.dated, answer.timezone)
     warnings = file.warnings + answer.warnings if file else answer.warnings

@@ -1,7 +1,7 @@
 """Predictions, which the engine gives as columns, as the JSON list that users get."""
 
-from itertools import repeat
-from typing import Any
+from collections.abc import Iterator
+from itertools import chain
 
 import msgspec
 import numpy as np
@@ -16,7 +16,10 @@ from driftline.service.web.bodies import off_loop
 from driftline.service.web.documents import encode
 
 PIECE_CELLS = 20_000  # bounds the objects that exist at once, and the time that the event loop is held
+_NULL = b"null"
 _WIDEST = np.finfo(np.float64).max * np.array([-1, 1])
+
+Cells = list[bytes]  # a column, with each value as JSON text
 
 
 class Vote(BaseModel):
@@ -45,62 +48,85 @@ class Prediction(BaseModel):
     """With `explain`."""
 
 
-async def listed(predictions: Predictions, dated: bool = False, zone: str | None = None) -> Any:
-    """A value that `encode` writes as a list of `Prediction`."""
+async def listed(predictions: Predictions, dated: bool = False, zone: str | None = None) -> msgspec.Raw:
+    """A list of `Prediction`, as JSON text."""
     width = (
         2 + len(predictions.classes or ()) + 3 * len(predictions.intervals) + 4 * len(predictions.votes or ())
     )
     step = PIECE_CELLS // width + 1
     if len(predictions) <= step:
-        return _objects(predictions, dated, zone)
+        return msgspec.Raw(b"[%b]" % _objects(predictions, dated, zone))
 
     def in_pieces() -> msgspec.Raw:
         pieces = (predictions.take(slice(at, at + step)) for at in range(0, len(predictions), step))
-        return msgspec.Raw(b"[%b]" % b",".join(encode(_objects(p, dated, zone))[1:-1] for p in pieces))
+        return msgspec.Raw(b"[%b]" % b",".join(_objects(piece, dated, zone) for piece in pieces))
 
     return await off_loop(True, in_pieces)
 
 
-def _answers(predictions: Predictions) -> list[dict[str, Any]]:
-    answers, chances = predictions.values(), predictions.probabilities
-    if chances is None:
-        return [{"y": y} for y in answers]
-    names = list(map(label_name, predictions.classes or ()))
-    by_name = list(map(dict, map(zip, repeat(names), chances.tolist())))
-    objects = [{"y": y, "probabilities": shares} for y, shares in zip(answers, by_name, strict=True)]
-    for row, label in np.argwhere(np.isnan(chances)).tolist():  # a class that was not known yet
-        del by_name[row][names[label]]
-    for row in np.flatnonzero(np.isnan(predictions.point)).tolist():
-        del objects[row]["probabilities"]
-    return objects
+def _objects(predictions: Predictions, dated: bool, zone: str | None) -> bytes:
+    """Whole columns are encoded and then dealt into a template, in a third of the time that dicts take."""
+    if not (size := len(predictions)):
+        return b""
+    labels = None if predictions.classes is None else list(map(encode, predictions.classes))
+    columns, shares = [_answers(predictions.point, labels)], [b""] * size
+    if (chances := predictions.probabilities) is not None:
+        cells, width = _numbers(chances.ravel()), chances.shape[1]
+        columns += [cells[at::width] for at in range(width)]
+        keys = [_literal(label_name(label)) + b":%b" for label in (predictions.classes or ())[:width]]
+        if _NULL in cells or _NULL in columns[0]:  # classes that were not known yet, which come last
+            known = ((chances == chances).sum(axis=1) * (predictions.point == predictions.point)).tolist()
+            by_count = {count: _shares(keys, count) for count in set(known)}
+            shares = [by_count[count] for count in known]
+        else:
+            shares = [_shares(keys, width)] * size
+    rest = b""
+    for text, *more in _other_fields(predictions, labels, dated, zone):
+        rest += text
+        columns += more
+    template = b'{"y":%b' + (rest + b'},{"y":%b').join(shares) + rest + b"}"
+    return template % tuple(chain.from_iterable(zip(*columns, strict=True)))
 
 
-def _objects(predictions: Predictions, dated: bool, zone: str | None) -> list[dict[str, Any]]:
-    objects = _answers(predictions)
+def _shares(keys: list[bytes], known: int) -> bytes:
+    text = b',"probabilities":{%b}' % b",".join(keys[:known]) if known else b""
+    return text + b"%.0b" * (len(keys) - known)  # takes a value and writes none of it
 
-    def add(key: str, values: Any) -> None:
-        for row, value in zip(objects, values, strict=True):
-            row[key] = value
 
+def _other_fields(
+    predictions: Predictions, labels: Cells | None, dated: bool, zone: str | None
+) -> Iterator[tuple[bytes, *tuple[Cells, ...]]]:
+    """Pieces of the template, each with the columns that fill it."""
     if predictions.step is not None:
-        add("series", predictions.series or [None] * len(objects))
-        add("step", predictions.step.astype(np.int64).tolist())
+        series = list(map(encode, predictions.series or [None] * len(predictions)))
+        yield b',"series":%b,"step":%b', series, _numbers(predictions.step.astype(np.int64))
     if predictions.ts is not None:
-        add("ts", spell_times(predictions.ts, dated, zone))
-    if predictions.intervals:
-        levels = [str(plain(level)) for level in predictions.intervals]
-        bounds = zip(*(_finite(pairs).tolist() for pairs in predictions.intervals.values()), strict=True)
-        add("intervals", (dict(zip(levels, pairs, strict=True)) for pairs in bounds))
+        yield b',"ts":%b', list(map(encode, spell_times(predictions.ts, dated, zone)))
+    if intervals := predictions.intervals:
+        levels = b",".join(_literal(str(plain(level))) + b":[%b,%b]" for level in intervals)
+        bounds = [_numbers(side) for pairs in intervals.values() for side in _finite(pairs).T]
+        yield b',"intervals":{%b}' % levels, *bounds
     if predictions.anomaly is not None:
-        add("anomaly", (predictions.anomaly == 1).tolist())
-    if predictions.votes is not None:
-        add("members", ([] for _ in objects))
-        for vote in predictions.votes:
-            for row, weight, y in zip(
-                objects, vote.weight.tolist(), predictions.values(vote.point), strict=True
-            ):
-                row["members"].append({"id": vote.id, "kind": vote.kind, "weight": weight, "y": y})
-    return objects
+        yield b',"anomaly":%b', _numbers(predictions.anomaly == 1)
+    if (votes := predictions.votes) is not None:
+        member = b'{"id":%b,"kind":%b,"weight":%%b,"y":%%b}'
+        members = b",".join(member % (_literal(vote.id), _literal(vote.kind)) for vote in votes)
+        said = [cells for vote in votes for cells in (_numbers(vote.weight), _answers(vote.point, labels))]
+        yield b',"members":[%b]' % members, *said
+
+
+def _answers(points: Array, labels: Cells | None) -> Cells:
+    if labels is None:
+        return _numbers(points)
+    return [labels[int(point)] if point == point else _NULL for point in points.tolist()]
+
+
+def _numbers(column: Array) -> Cells:
+    return encode(column.tolist())[1:-1].split(b",")
+
+
+def _literal(text: str) -> bytes:
+    return encode(text).replace(b"%", b"%%")
 
 
 def _finite(bounds: Array) -> Array:

@@ -9,6 +9,7 @@ from starlette.exceptions import HTTPException
 from driftline.models.kinds import Params
 from driftline.service.files import MEDIA_TYPES, FileOptions
 from driftline.service.routes import row_bodies
+from driftline.service.routes.parameters import engine_of
 from driftline.service.web.bodies import off_loop
 from driftline.service.web.documents import Reply
 from driftline.service.web.openapi import row_operation
@@ -28,7 +29,7 @@ class PreviewQuery(Params):
 )
 async def preview_file(request: Request) -> Reply:
     """A file's `columns`, its `first_rows` and a `guess` at their roles. Nothing is learned or kept."""
-    received, limits = request.scope["received"], request.app.state.engine.options.limits
+    received, limits = request.scope["received"], engine_of(request).options.limits
     if received.media_type not in MEDIA_TYPES:
         raise HTTPException(415, "The body must be a file: add the header -H 'Content-Type: text/csv'.")
     query, for_file = row_bodies.split_query(PreviewQuery, request, as_json=False)

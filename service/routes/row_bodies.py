@@ -1,11 +1,11 @@
 """What `/observations` and `/predict` share: rows that come as JSON or as a file."""
 
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
+from functools import lru_cache
 from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 from pydantic import BaseModel, Field, SkipValidation, ValidationError
+from starlette.datastructures import QueryParams
 from starlette.requests import Request
 
 from driftline.models.columns import BadRow
@@ -16,8 +16,8 @@ from driftline.models.rows import Rows
 from driftline.models.schema import Schema
 from driftline.models.settings import Limits
 from driftline.service import files
-from driftline.service.engine.engine import Engine
 from driftline.service.files import MEDIA_TYPES, FileOptions
+from driftline.service.routes.parameters import engine_of
 from driftline.service.web import documents
 from driftline.service.web.bodies import off_loop, wrong_media_type
 from driftline.service.web.problems import invalid, unknown_key
@@ -74,17 +74,9 @@ class RowsBody(Row):
 
 def validated(model: type[Model], values: dict[str, Any], part: str) -> Model:
     try:
-        return model.model_validate(values, strict=part == "body")
+        return model.__pydantic_validator__.validate_python(values, strict=part == "body")
     except ValidationError as error:
         raise invalid(error.errors(), part, model) from None
-
-
-def query_of(request: Request) -> dict[str, str]:
-    """The query's parameters. One that is repeated reads as a list with commas."""
-    if not request.scope["query_string"]:
-        return {}
-    query = request.query_params
-    return {key: ",".join(query.getlist(key)) for key in query}
 
 
 def is_json(request: Request) -> bool:
@@ -107,8 +99,14 @@ def json_body(model: type[Body], body: bytes, query: Params, limits: Limits) -> 
 
 
 def split_query(model: type[Model], request: Request, as_json: bool) -> tuple[Model, dict[str, str]]:
-    """The route's own parameters, and those that say how to read a file."""
-    query = query_of(request)
+    """The route's own parameters, and those that say how to read a file. Neither may be changed."""
+    return _split_query(model, request.scope["query_string"], as_json)
+
+
+@lru_cache(64)  # a client sends the same query again and again
+def _split_query(model: Any, text: bytes, as_json: bool) -> tuple[Any, dict[str, str]]:
+    given = QueryParams(text)
+    query = {key: ",".join(given.getlist(key)) for key in given}  # a repeated key reads as a list
     for_file = {key: query.pop(key) for key in list(query) if key in FileOptions.model_fields}
     if for_file and as_json:
         raise InvalidInput(f"In the query, {next(iter(for_file))} is for files, but the body is JSON.")
@@ -121,7 +119,7 @@ async def file_rows(
     request: Request, name: str, options: dict[str, str], *, learning: bool, task: Task | None = None
 ) -> "FileRows":
     """The body's rows, read so that they fit the ensemble, or a new one with this task."""
-    engine: Engine = request.app.state.engine
+    engine = engine_of(request)
     received, reading = request.scope["received"], validated(FileOptions, options, "query")
     if received.media_type == "text/csv" and _ONE_LINE.fullmatch(received.body):
         raise InvalidInput("The file is a single line. curl's -d drops line breaks: use --data-binary.")
@@ -138,12 +136,6 @@ async def file_rows(
     return await off_loop(True, read)
 
 
-@contextmanager
-def by_line(file: "FileRows | None") -> Iterator[None]:
-    """Restate a fault in a file's row by its line, since the rows may have been sorted."""
-    try:
-        yield
-    except BadRow as error:
-        if file is None:
-            raise
-        raise InvalidInput(f"{file.locate(error.row)}: {error.fault}.") from None
+def by_line(error: BadRow, file: "FileRows | None") -> InvalidInput:
+    """A fault in a file's row is restated by its line, since the rows may have been sorted."""
+    return error if file is None else InvalidInput(f"{file.locate(error.row)}: {error.fault}.")

@@ -15,7 +15,7 @@ router = APIRouter(tags=["Status"])
 @router.get("/health")
 async def readiness(request: Request, engine: EngineDep) -> dict[str, str]:
     """200 once requests can be served; 503 while it starts or the database does not answer."""
-    if not request.app.state.ready.is_set():
+    if not request.state.ready.is_set():
         raise Unavailable("The service is starting.")
     await engine.ping()
     return {"status": "ready"}

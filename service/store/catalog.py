@@ -5,18 +5,20 @@ import secrets
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from operator import attrgetter
 from typing import Any
 
 import msgspec
 import sqlalchemy as sa
+from msgspec.structs import asdict, replace
 
 from driftline.models.errors import Conflict, NotFound
 from driftline.models.schema import Schema
 from driftline.models.settings import Settings
 from driftline.service.store import tables
-from driftline.service.store.database import Database, execute_plain
+from driftline.service.store.database import Database
 from driftline.service.store.errors import Unavailable
+from driftline.service.store.statements import execute_constant
 from driftline.service.store.tables import ensembles, logs
 
 _HEADS = sa.select(logs.c.id, logs.c.head, logs.c.rows, logs.c.revision)
@@ -29,8 +31,7 @@ _UPDATE = logs.update().where(logs.c.id == sa.bindparam("log"))
 _ADVANCE = _UPDATE.values(head=sa.bindparam("to"), rows=sa.bindparam("total"))
 
 
-@dataclass(frozen=True, slots=True)
-class Record:
+class Record(msgspec.Struct, frozen=True):
     """An ensemble's row. Of the ensembles that share a log, one `leads` and the rest are its clones."""
 
     id: int
@@ -43,8 +44,7 @@ class Record:
     settled: int = 0  # the latest epoch that has been relearned; an older state must not serve
 
 
-@dataclass(frozen=True, slots=True)
-class Log:
+class Log(msgspec.Struct, frozen=True):
     """A log at one moment, with the ensembles that learn from it, oldest first."""
 
     id: int
@@ -60,7 +60,7 @@ class Log:
 
     @property
     def leader(self) -> Record:
-        return next(record for record in self.records if record.leads)
+        return next(filter(attrgetter("leads"), self.records))
 
     def named(self, name: str) -> Record | None:
         return next((record for record in self.records if record.name == name), None)
@@ -161,7 +161,7 @@ class Catalog:
                         log = transaction.log = replace(log, revision=log.revision + 1)
                         connection.execute(_UPDATE, {"log": id} | _log_row(log))
                     elif log is not before:
-                        execute_plain(connection, _ADVANCE, [{"log": id, "to": log.head, "total": log.rows}])
+                        execute_constant(connection, _ADVANCE, {"log": id, "to": log.head, "total": log.rows})
             except Unavailable:
                 self.forget(id)  # a commit that fails may have happened all the same
                 raise
@@ -252,7 +252,7 @@ def _record(row: sa.Row) -> Record:
 
 
 def _record_row(record: Record) -> dict[str, Any]:
-    return {name: getattr(record, name) for name in Record.__slots__} | {
+    return asdict(record) | {
         "initial": record.initial.model_dump_json(),
         "settings": record.settings.model_dump_json(),
         "lineage": json.dumps(list(record.lineage.items())),

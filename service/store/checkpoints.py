@@ -13,8 +13,9 @@ from driftline.models.fits import describe
 from driftline.models.release import code_version
 from driftline.service.store import pickled
 from driftline.service.store.catalog import Catalog
-from driftline.service.store.database import Database, chunks, upsert
+from driftline.service.store.database import Database
 from driftline.service.store.errors import Unavailable
+from driftline.service.store.statements import chunks, upsert
 from driftline.service.store.tables import checkpoints, pages, parts, scores
 
 _PAGES_AT_ONCE = 128

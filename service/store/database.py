@@ -2,25 +2,24 @@
 
 import logging
 import os
+import sqlite3
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from functools import cache, lru_cache
 from importlib.resources import files
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import sqlalchemy as sa
 from filelock import FileLock, Timeout
-from sqlalchemy.dialects import postgresql, sqlite
 
 from driftline.service.store.errors import CannotOpen, Unavailable
+from driftline.service.store.statements import execute_text
 from driftline.service.store.tables import REVISION, VERSION_TABLE
-
-Item = TypeVar("Item")
 
 logger = logging.getLogger("driftline.store")
 
+_FAILURES = (sa.exc.DBAPIError, sqlite3.Error)
 _MIGRATION_LOCK = 0x64726966746C696E
 _SQLITE_SETUP = (
     "PRAGMA journal_mode=WAL",
@@ -48,6 +47,7 @@ class Database:
         # SQLite has one writer. Queueing here is quicker and fairer than its busy handler's sleeps.
         self.writing: AbstractContextManager[Any] = nullcontext() if self.shared else threading.RLock()
         self._owner: FileLock | None = None
+        self._writer: sa.Connection | None = None
         self._claims: dict[int, object] = {}
         self._engine = self._create_engine()
         try:
@@ -72,6 +72,8 @@ class Database:
         self.close()
 
     def close(self) -> None:
+        with self.writing:
+            self._close_writer()
         self._engine.dispose()
         if self._owner:
             self._owner.release()
@@ -82,13 +84,8 @@ class Database:
         try:
             with self._engine.connect() as connection:
                 yield connection
-        except sa.exc.DBAPIError as error:
-            # The driver's words may name hosts and users, so they are for the operator only.
-            logger.warning("The database failed: %s", _cause(error))
-            raise Unavailable(
-                "The database could not be reached or written to. Send the request again: "
-                "rows with an id are never learned twice."
-            ) from error
+        except _FAILURES as error:
+            raise _unavailable(error) from error
 
     @contextmanager
     def snapshot(self) -> Iterator[sa.Connection]:
@@ -102,11 +99,16 @@ class Database:
     @contextmanager
     def write(self) -> Iterator[sa.Connection]:
         """One transaction, which is on disk when the block ends."""
-        with self.writing, self.read() as connection:
-            begin = "BEGIN ISOLATION LEVEL READ COMMITTED" if self.shared else "BEGIN IMMEDIATE"
-            connection.exec_driver_sql(begin)
-            yield connection
-            connection.commit()
+        connect: Callable[[], AbstractContextManager[sa.Connection]]
+        connect = self._engine.connect if self.shared else self._kept_writer
+        try:
+            with self.writing, connect() as connection, connection.begin():
+                execute_text(
+                    connection, "BEGIN ISOLATION LEVEL READ COMMITTED" if self.shared else "BEGIN IMMEDIATE"
+                )
+                yield connection
+        except _FAILURES as error:
+            raise _unavailable(error) from error
 
     @contextmanager
     def claim(self, key: int) -> Iterator[bool]:
@@ -127,6 +129,22 @@ class Database:
                 if mine:
                     connection.execute(sa.select(sa.func.pg_advisory_unlock(key)))
 
+    @contextmanager
+    def _kept_writer(self) -> Iterator[sa.Connection]:
+        """SQLite's one writer keeps its connection, and with it the pages that it has cached."""
+        self._writer = self._writer or self._engine.connect()
+        try:
+            yield self._writer
+        except _FAILURES:
+            self._close_writer()  # a commit that failed may have left its transaction open
+            raise
+
+    def _close_writer(self) -> None:
+        if writer := self._writer:
+            self._writer = None
+            writer.invalidate()
+            writer.close()
+
     def _create_engine(self) -> sa.Engine:
         url = self.url.set(query=_POSTGRES_NETWORK | dict(self.url.query)) if self.shared else self.url
         try:
@@ -138,7 +156,7 @@ class Database:
                 pool_use_lifo=True,
                 pool_pre_ping=self.shared,
                 hide_parameters=True,
-                paramstyle="pyformat" if self.shared else "named",  # so that `execute_plain` passes dicts on
+                paramstyle="pyformat" if self.shared else "named",  # so that `statements` passes dicts on
                 connect_args={} if self.shared else {"timeout": 30},
             )
         except ImportError:
@@ -206,34 +224,13 @@ def parse_url(text: str) -> sa.URL:
     return sa.URL.create("sqlite", database=os.path.realpath(os.path.expanduser(url.database or "")))
 
 
-def upsert(connection: sa.Connection, table: sa.Table, rows: list[dict[str, Any]], *, replace: bool) -> None:
-    """Insert rows. Where a key is taken, `replace` says which row stays."""
-    execute_plain(connection, _upsert(table, connection.dialect.name, replace), rows)
-
-
-@cache
-def _upsert(table: sa.Table, dialect: str, replace: bool) -> sa.Insert:
-    insert = (sqlite if dialect == "sqlite" else postgresql).insert(table)
-    if not replace:
-        return insert.on_conflict_do_nothing()
-    values = {column.name: insert.excluded[column.name] for column in table.c if not column.primary_key}
-    return insert.on_conflict_do_update(index_elements=table.primary_key, set_=values)
-
-
-def execute_plain(connection: sa.Connection, statement: sa.ClauseElement, rows: list[dict[str, Any]]) -> None:
-    """Run a module's constant statement for each row of numbers, text and bytes, with no work per value."""
-    if rows:
-        connection.exec_driver_sql(_compiled(statement, connection.dialect), rows)
-
-
-@lru_cache(64)
-def _compiled(statement: sa.ClauseElement, dialect: sa.Dialect) -> str:
-    return str(statement.compile(dialect=dialect))
-
-
-def chunks(items: Sequence[Item], size: int = 1000) -> Iterator[Sequence[Item]]:
-    """Slices that are short enough for one statement."""
-    return (items[at : at + size] for at in range(0, len(items), size))
+def _unavailable(error: Exception) -> Unavailable:
+    # The driver's words may name hosts and users, so they are for the operator only.
+    logger.warning("The database failed: %s", _cause(error))
+    return Unavailable(
+        "The database could not be reached or written to. Send the request again: "
+        "rows with an id are never learned twice."
+    )
 
 
 def _revision(connection: sa.Connection) -> str:

@@ -2,7 +2,6 @@
 
 import zlib
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any, Literal
 
 import msgspec
@@ -18,10 +17,12 @@ Source = Literal["request", "default_label", "admin"]
 # A new layout takes a new byte.
 _PLAIN, _DEFLATED = b"\x01", b"\x02"
 _WORTH_DEFLATING = 2048
+_NUMBER = np.dtype("<f8")
+
+_encode = msgspec.msgpack.Encoder(enc_hook=lambda numbers: np.asarray(numbers, _NUMBER).tobytes()).encode
 
 
-@dataclass(frozen=True, slots=True)
-class Batch:
+class Batch(msgspec.Struct, frozen=True):
     """One request's labelled rows. Those at the places in `corrections` amend earlier ones.
 
     The rows are admitted, but for two things. A category keeps the numbers that were sent for it,
@@ -48,8 +49,7 @@ class Batch:
             yield slice(start, stop), bool(corrects[start])
 
 
-@dataclass(frozen=True, slots=True)
-class Entry:
+class Entry(msgspec.Struct, frozen=True):
     """A batch or an admin's change. One with an `ensemble_id` is for that ensemble alone.
 
     `watched` is not stored: it tells that the sender waits for each row's prediction.
@@ -76,9 +76,8 @@ class _Columns(msgspec.Struct, omit_defaults=True):
 def pack(content: Batch | Change) -> bytes:
     if isinstance(content, Batch):
         rows = content.rows
-        x = {name: _packed(column) for name, column in rows.x.items()}
-        keys = {key: _packed(column) for key in KEYS if (column := getattr(rows, key)) is not None}
-        data = msgspec.msgpack.encode(_Columns(rows.size, x, keys, rows.dated, content.corrections))
+        keys = {key: column for key in KEYS if (column := getattr(rows, key)) is not None}
+        data = _encode(_Columns(rows.size, rows.x, keys, rows.dated, content.corrections))
     else:
         data = msgspec.json.encode(content)
     return _PLAIN + data if len(data) < _WORTH_DEFLATING else _DEFLATED + zlib.compress(data, 1)
@@ -113,10 +112,6 @@ def listed(column: Column | None, size: int) -> list[Any]:
     return [None] * size if column is None else column
 
 
-def _packed(column: Any) -> Any:
-    return column.astype("<f8", copy=False).tobytes() if isinstance(column, np.ndarray) else column
-
-
 def _unpacked(column: Any) -> Any:
     # A copy, since numba would compile its kernels again for a read-only array.
-    return np.frombuffer(column, "<f8").astype(np.float64) if isinstance(column, bytes) else column
+    return np.frombuffer(column, _NUMBER).astype(np.float64) if isinstance(column, bytes) else column

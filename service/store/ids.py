@@ -8,11 +8,10 @@ import msgspec
 import sqlalchemy as sa
 
 from driftline.models.rows import Label
-from driftline.service.store.database import chunks, execute_plain
 from driftline.service.store.entry import Batch, Entry, listed
+from driftline.service.store.statements import chunks, insert
 from driftline.service.store.tables import ids
 
-_INSERT = ids.insert()
 _OF_KEYS = (ids.c.log_id == sa.bindparam("log")) & ids.c.key.in_(sa.bindparam("keys", expanding=True))
 _FIND = sa.select(*ids.c["key", "position", "place", "label"]).where(_OF_KEYS)
 
@@ -44,13 +43,12 @@ def find(connection: sa.Connection, log_id: int, wanted: Iterable[str]) -> dict[
 def add(connection: sa.Connection, log_id: int, entries: Iterable[Entry]) -> None:
     encode = msgspec.msgpack.Encoder().encode
     rows = [
-        {"log_id": log_id, "key": key(id), "position": entry.position, "place": place, "label": encode(label)}
+        (log_id, key(id), entry.position, place, encode(label))
         for entry in entries
         for place, (id, label) in enumerate(_labels(entry))
         if id is not None
     ]
-    for some in chunks(rows, 10_000):
-        execute_plain(connection, _INSERT, list(some))
+    insert(connection, ids, rows)
 
 
 def remove(connection: sa.Connection, log_id: int, entries: list[Entry]) -> None:

@@ -3,22 +3,24 @@
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import sqlalchemy as sa
+from msgspec.structs import replace
 
 from driftline.models.changes import Change
+from driftline.service.store import statements
 from driftline.service.store.catalog import Transaction
-from driftline.service.store.database import execute_plain
-from driftline.service.store.entry import Batch, Entry, listed, pack, unpack
+from driftline.service.store.entry import Batch, Entry, pack, unpack
 from driftline.service.store.errors import Unreadable
 from driftline.service.store.tables import entries, logs, scores
 
 PAGE_ENTRIES = 2048
 PAGE_BYTES = 2**20
 
-_INSERT = entries.insert()
+_CONTENT = ("rows", "corrected", "ts", "size", "data")
 _BETWEEN = (
     (entries.c.log_id == sa.bindparam("log"))
     & (entries.c.position > sa.bindparam("after"))
@@ -66,12 +68,16 @@ def append_change(transaction: Transaction, change: Change, ensemble_id: int | N
 
 
 def insert(connection: sa.Connection, log_id: int, new: list[Entry]) -> None:
-    execute_plain(connection, _INSERT, [_row(log_id, entry) for entry in new])
+    rows = [
+        (log_id, entry.position, entry.ensemble_id, entry.source, entry.received, *_content(entry.content))
+        for entry in new
+    ]
+    statements.insert(connection, entries, rows)
 
 
 def rewrite(connection: sa.Connection, log_id: int, position: int, batch: Batch) -> None:
     query = entries.update().filter_by(log_id=log_id, position=position)
-    connection.execute(query, _content_columns(batch))
+    connection.execute(query, dict(zip(_CONTENT, _content(batch), strict=True)))
 
 
 def delete(connection: sa.Connection, log_id: int, after: int, until: int, *, changes_too: bool) -> None:
@@ -145,21 +151,12 @@ def oldest_batches(connection: sa.Connection, log_id: int, after: int) -> Sequen
     return connection.execute(query.order_by("position").limit(PAGE_ENTRIES)).all()
 
 
-def _row(log_id: int, entry: Entry) -> dict[str, Any]:
-    return _content_columns(entry.content) | {
-        "log_id": log_id,
-        "position": entry.position,
-        "ensemble_id": entry.ensemble_id,
-        "source": entry.source,
-        "received": entry.received,
-    }
-
-
-def _content_columns(content: Batch | Change) -> dict[str, Any]:
+def _content(content: Batch | Change) -> tuple[Any, ...]:
+    """The values of the columns in `_CONTENT`."""
     data = pack(content)
-    columns = {"rows": 0, "corrected": 0, "ts": None, "size": len(data), "data": data}
-    if isinstance(content, Batch):
-        columns["rows"], columns["corrected"] = content.accepted, len(content.corrections)
-        if content.rows.ts is not None:
-            columns["ts"] = max((ts for ts in listed(content.rows.ts, 0) if ts is not None), default=None)
-    return columns
+    if not isinstance(content, Batch):
+        return 0, 0, None, len(data), data
+    rows, ts = content.rows, np.nan
+    if rows.ts is not None:
+        ts = float(rows.ts[0] if rows.size == 1 else np.fmax.reduce(rows.ts))
+    return content.accepted, len(content.corrections), ts if ts == ts else None, len(data), data

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import msgspec
 import sqlalchemy as sa
 
-from driftline.service.store.database import upsert
+from driftline.service.store.statements import upsert
 from driftline.service.store.tables import verdicts
 
 KEPT_SUCCESSES = 1000  # they only settle a race between replicas; failures are history, and all stay

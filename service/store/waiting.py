@@ -6,9 +6,9 @@ import msgspec
 import sqlalchemy as sa
 
 from driftline.models.rows import Label, Rows
-from driftline.service.store.database import chunks, upsert
 from driftline.service.store.entry import listed
 from driftline.service.store.ids import key
+from driftline.service.store.statements import chunks, upsert
 from driftline.service.store.tables import waiting
 
 _OF_LOG = waiting.c.log_id == sa.bindparam("log")

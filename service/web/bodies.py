@@ -16,7 +16,8 @@ from driftline.service.store.errors import Unavailable
 Result = TypeVar("Result")
 
 STALL_S = 60
-SMALL_BYTES = 64 * 1024  # quicker to handle on the event loop than to hand to a thread
+SMALL_BYTES = 64 * 1024  # such requests go on being served while large ones have used up the budget
+QUICK_BYTES = 256 * 1024  # decoded in a millisecond or two, so not worth handing to a thread
 
 # Few threads, since parsed rows take many times the memory of their text.
 _parsers = ThreadPoolExecutor(2, "driftline-parse")
@@ -79,7 +80,6 @@ class Upload:
 
     def _hold(self, size: int) -> None:
         self._check(size)
-        # Small requests go on being served while large ones have used up the budget.
         if size > SMALL_BYTES and size - self._held > self._budget.left:
             raise Unavailable("Too many large requests are under way. Nothing of this one was taken.")
         self._budget.left -= size - self._held

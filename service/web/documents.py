@@ -19,6 +19,7 @@ from driftline.models.settings import Limits
 MEDIA_TYPE = "application/json"
 MAX_DEPTH = 32
 _LONG_BYTES = 2**20
+_CONTENT_TYPE = (b"content-type", MEDIA_TYPE.encode())
 
 _decode = msgspec.json.Decoder().decode
 _decode_keys = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
@@ -30,8 +31,9 @@ encode = msgspec.json.Encoder(enc_hook=lambda value: np.asarray(value).item()).e
 class Reply(Response):
     media_type = MEDIA_TYPE
 
-    def render(self, content: Any) -> bytes:
-        return encode(content)
+    def __init__(self, content: Any, status_code: int = 200) -> None:
+        self.status_code, self.body, self.background = status_code, encode(content), None
+        self.raw_headers = [(b"content-length", b"%d" % len(self.body)), _CONTENT_TYPE]
 
 
 def decode(body: bytes, limits: Limits) -> dict[str, Any]:

@@ -70,7 +70,7 @@ class Gate:
                 await self._api(scope, self._replaying(body, headers, receive), noting_status)
             else:
                 body = await self._let_in(path, headers, upload, receive)
-                scope["app"], scope["received"] = self._api, Received(body, media_type(headers))
+                scope["received"] = Received(body, media_type(headers))
                 reply = await lean(Request(scope))
                 status = reply.status_code
                 await reply(scope, receive, send)

@@ -15,7 +15,7 @@ class OneWriteProtocol(HttpToolsProtocol):
 
 
 class _Gathering:
-    """A transport that sends, in one go, what is written during one turn of the event loop."""
+    """A transport that holds a write back until the next one, or at most for one turn of the event loop."""
 
     def __init__(self, transport: asyncio.Transport) -> None:
         self._transport, self._loop = transport, asyncio.get_running_loop()
@@ -26,9 +26,11 @@ class _Gathering:
         return getattr(self._transport, name)
 
     def write(self, data: bytes) -> None:
-        if not self._parts:
-            self._loop.call_soon(self._flush)
         self._parts.append(data)
+        if len(self._parts) > 1:
+            self._flush()
+        else:
+            self._loop.call_soon(self._flush)
 
     def close(self) -> None:
         self._flush()

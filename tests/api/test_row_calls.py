@@ -45,6 +45,18 @@ def test_predictions_before_learning_know_only_the_classes_so_far(service, name)
     assert [list(said[at]["probabilities"]) for at in (1, 2, 4)] == [["3"], ["3"], ["3", "b"]]
 
 
+def test_labels_and_series_stay_text_in_a_reply(service, name):
+    odd = ["100%", "%b%s%(y)s", 'a,b":\\', "null", "y", "\n\u2028é"]
+    rows = [{"x": {"a": at}, "y": y} for at, y in enumerate(odd)]
+    reported = service.observe(name, rows, predictions=True)["predictions"]
+    assert [list(said.get("probabilities", ())) for said in reported] == [odd[:at] for at in range(len(odd))]
+    for said in service.predict(name, rows, explain=True):
+        assert list(said["probabilities"]) == odd and {said["y"], said["members"][0]["y"]} <= set(odd)
+    assert service.predict(name, []) == []
+    service.observe(f"{name}-f", [{"series": series, "ts": 1, "y": 2} for series in odd])
+    assert sorted(said["series"] for said in service.predict(f"{name}-f", horizon=1)) == sorted(odd)
+
+
 def test_numbers_come_with_anomaly_flags_intervals_and_votes(service, name):
     reported = service.observe(name, [*line(400), {"x": {"a": 1}, "y": 9000}], predictions=True)[
         "predictions"

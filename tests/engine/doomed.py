@@ -8,6 +8,7 @@ import sqlalchemy as sa
 
 from driftline.models.live import LiveEnsemble
 from driftline.service.engine import engine
+from driftline.service.store import statements
 from tests.engine.driver import Driver, plane
 
 POISON = [{"x": {"a": 666.0, "b": 0.0}, "y": "up"}]
@@ -37,6 +38,8 @@ def _work(url, when):
     engine.warm_up = lambda: None  # it needs few kernels, and is started often
     LiveEnsemble.learning = poisoned(die)
     sa.event.listen(sa.Engine, "after_cursor_execute", lambda *event: when in event[2] and die())
+    execute = statements.execute_text  # which goes round SQLAlchemy
+    statements.execute_text = lambda *words: execute(*words) or (when in words[1] and die())
     driver = Driver(url)
     driver.observe("e", POISON if when == "poison" else plane(100, 1, ids="r"))
     driver.close()

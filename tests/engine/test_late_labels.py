@@ -5,7 +5,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from driftline.models.errors import InvalidInput
-from driftline.service.engine import upkeep
+from driftline.models.live import LiveEnsemble
+from driftline.service.engine import state, upkeep
 from tests.engine.driver import eventually, labels, plane, sql
 
 DAY = 86_400
@@ -122,6 +123,20 @@ ROWS = st.fixed_dictionaries(
     {"id": st.sampled_from([None, *"pqrstu"]), "y": st.sampled_from([None, "up", "down", True, 1])},
     optional={"x": st.fixed_dictionaries({"a": st.integers(0, 3)}, optional={"c": st.sampled_from("xy")})},
 )
+
+
+def test_many_corrections_are_made_in_steps_to_the_same_effect(sqlite_url, start, monkeypatch):
+    engine, rows, sizes, correct = start(sqlite_url), plane(150, ids="r"), [], LiveEnsemble.correct
+    monkeypatch.setattr(
+        LiveEnsemble, "correct", lambda self, rows: sizes.append(rows.size) or correct(self, rows)
+    )
+    for name, most in (("whole", 150), ("stepwise", 64)):
+        monkeypatch.setattr(state, "CORRECTED_ROWS", most)
+        engine.create(name)
+        engine.observe(name, [row | {"y": "up"} for row in rows[:-1]] + [rows[-1] | {"y": "down"}])
+        engine.observe(name, [row | {"y": "down"} for row in rows[:-1]] + [rows[-1] | {"y": "up"}])
+        engine.observe(name, plane(150, 1))
+    assert sizes == [150, 64, 64, 22] and engine.opinion("whole") == engine.opinion("stepwise")
 
 
 def test_how_rows_with_ids_are_cut_into_requests_does_not_matter(sqlite_url, start):
