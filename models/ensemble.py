@@ -11,13 +11,14 @@ from driftline.models.arrays import Array
 from driftline.models.errors import Conflict, InvalidInput
 from driftline.models.kinds import Task
 from driftline.models.library import outputs, saved
-from driftline.models.library.inputs import loose_rows, one_row, zone_of
+from driftline.models.library.inputs import loose_rows, one_row, unsorted, zone_of
 from driftline.models.library.journal import Entry, Journal
 from driftline.models.library.scikit import ScikitEstimator
 from driftline.models.library.session import Session
 from driftline.models.library.specs import checked_length
 from driftline.models.predictions import Predictions
 from driftline.models.settings import Settings
+from driftline.models.table import ledger
 from driftline.models.times import read_time
 
 PRESET_KEEPS = ("members", "transform")
@@ -64,7 +65,10 @@ class Ensemble(ScikitEstimator):
         at_once = not self._session.live.settings.policies and self._params["task"] != "forecast"
         history = {"history": min(loose.size, 2_000_000)} if at_once and loose.size > kept else {}
         fresh._restart(self._session.journal.membership(), history | zone_of(X, ts))
-        fresh._session.do(Entry("fit" if at_once else "learn", rows=fresh._session.admit_some(loose)))
+        rows = fresh._session.admit_some(loose)
+        if not at_once or rows.size > ledger.ROWS:  # else members are trained and weighed on all rows alike
+            rows = unsorted(rows)
+        fresh._session.do(Entry("fit" if at_once else "learn", rows=rows))
         fresh._raise_failures(fresh._ids())
         self._session = fresh._session
         return self

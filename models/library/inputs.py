@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping
 from datetime import date
-from itertools import chain
+from itertools import chain, groupby
 from typing import Any
 from zoneinfo import available_timezones
 
@@ -54,6 +54,18 @@ def one_row(x: Mapping[Any, Any] | None, **beside: Any) -> Rows:
     features: dict[str, Any] = {str(name): [value] for name, value in ({} if x is None else x).items()}
     keys: dict[str, Any] = {key: [value] for key, value in beside.items() if value is not None}
     return Rows(1, features, **keys)
+
+
+def unsorted(rows: Rows) -> Rows:
+    """Admitted rows, shuffled if they have no `ts` and are sorted by y, which would pass for drift."""
+    y = rows.y
+    if y is None or rows.ts is not None:
+        return rows
+    if isinstance(y, np.ndarray):
+        by_label = bool((y[1:] >= y[:-1]).all() or (y[1:] <= y[:-1]).all())
+    else:
+        by_label = sum(1 for _ in groupby(y)) == len(set(y))
+    return rows.take(np.random.default_rng(0).permutation(rows.size)) if by_label else rows
 
 
 def _refuse_times(x: dict[str, Any]) -> None:

@@ -3,7 +3,6 @@
 import copy
 from contextlib import suppress
 from dataclasses import replace
-from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -21,7 +20,6 @@ from driftline.models.rows import Rows
 from driftline.models.schema import Schema
 from driftline.models.settings import Limits
 from driftline.models.spans import Span
-from driftline.models.table import ledger
 from driftline.models.table.learner import TableLearner
 
 LIMITS = Limits(rows=10**12, cells=10**12, features=100_000)
@@ -42,7 +40,8 @@ class Session:
         self.schema = schema or Schema(self.live.settings.task)
         self.journal = journal
         # What the preset gave is kept, or under a later release's recipe ids would mean other members.
-        filled = self.live.settings.model_dump(exclude_defaults=True)
+        settings = self.live.settings
+        filled = settings.model_dump(exclude_defaults=True) | {"history": settings.history}
         journal.start |= {name: value for name, value in filled.items() if journal.start.get(name) is None}
         self._untried: list[str] = []  # members that were fitted with no held-out answers
         for entry in journal:
@@ -157,7 +156,7 @@ class Session:
 
     def _fit(self, rows: Rows) -> None:
         members = self.live.membership
-        self._tables().remember(_unsorted(rows))
+        self._tables().remember(rows)
         members.advance(rows, slice(rows.size))
         # Held-out answers take several more fits, which are put off until something can use them.
         tried = self._aggregator_learns()
@@ -220,15 +219,3 @@ class Session:
         settings = self.live.settings
         assert settings.aggregator is not None
         return AGGREGATORS.build(settings.aggregator, Setup(settings.task, settings.seed)).learns
-
-
-def _unsorted(rows: Rows) -> Rows:
-    """Members are weighed on the latest rows, which in a long table sorted by y are all alike."""
-    y = rows.y
-    if y is None or rows.ts is not None or rows.size <= ledger.ROWS:
-        return rows
-    if isinstance(y, np.ndarray):
-        in_order = bool((np.diff(y) >= 0).all() or (np.diff(y) <= 0).all())
-    else:
-        in_order = sum(1 for _ in groupby(y)) == len(set(y))
-    return rows.take(np.random.default_rng(0).permutation(rows.size)) if in_order else rows

@@ -188,6 +188,14 @@ def test_a_long_table_may_be_sorted_by_class():
     assert Ensemble("classification", ["tree", "linear", "random"]).fit(x, x // 1).score(x, x // 1) > 0.97
 
 
+def test_the_default_recipe_may_be_fitted_on_a_table_that_is_sorted_by_y():
+    random = np.random.default_rng(0)
+    x = random.normal(size=(900, 2))
+    y = x[:, 0] + 0.5 * random.normal(size=900)
+    order = np.argsort(y[:600])
+    assert Ensemble("regression").fit(x[order], y[order]).score(x[600:], y[600:]) > 0.7
+
+
 def test_rows_with_no_label_or_weight_are_skipped_but_keep_their_place():
     said = Ensemble("regression", ["last_value"]).learn([[0]] * 5, [1, None, 3, 4, 5], [1, 1, 0, 1, 1])
     assert_array_equal(said, [np.nan, np.nan, np.nan, 1, 4])
