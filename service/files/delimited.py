@@ -46,7 +46,8 @@ def read_delimited(
     check_size(0, len(header), limits)
     names = _fit(column_names(header, line), [cells for _, cells in grid[at + 1 :] if cells])
 
-    block = "".join(head[line:]) + text.read(BLOCK_CHARACTERS) + text.readline()
+    size = BLOCK_CHARACTERS * (1 + len(names) // 500)  # each column of a block has a fixed cost
+    block = "".join(head[line:]) + text.read(size) + text.readline()
     table, held = None, []
     while True:
         for invisible in "\0\u200b\ufeff":  # left by fixed-width exports, web pages and joined files
@@ -62,10 +63,10 @@ def read_delimited(
         table = replace(tabulate(names, cells, starts[:-1], skip, table), separator=separator)
         held.append(table)
         line = starts[-1] - 1
-        if not (block := text.read(BLOCK_CHARACTERS) + text.readline()):
+        if not (block := text.read(size) + text.readline()):
             yield without_total(Table.join(held))
             return
-        if len(block) >= BLOCK_CHARACTERS:  # a shorter one is the last, and may be nothing but the totals
+        if len(block) >= size:  # a shorter one is the last, and may be nothing but the totals
             yield held.pop()
 
 

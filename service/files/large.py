@@ -3,6 +3,7 @@
 import pickle
 import sys
 from collections.abc import Collection, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO
 
@@ -16,7 +17,7 @@ from driftline.service.files.formats import read_parts, unzipped
 from driftline.service.files.options import FileOptions
 from driftline.service.files.reader import Reader
 from driftline.service.files.runs import Run, merged
-from driftline.service.files.table import Table, as_text, frame_of, name_key
+from driftline.service.files.table import Table, as_text, frame_of, name_key, named
 from driftline.service.progress import Progress, quiet
 
 # Limits guard a server's memory. A local file may be as long as it likes.
@@ -45,7 +46,7 @@ class LargeFile:
             for part in filter(len, read_parts(content, None, options, LOCAL, known)):
                 progress("Reading", content.tell(), size)
                 self._parts.append(folder / f"part-{len(self._parts)}")
-                self._parts[-1].write_bytes(pickle.dumps(part))
+                self._parts[-1].write_bytes(_packed(part))
                 self.rows += len(part)
                 samples.append(_thinned(part, stride))
                 while len(samples) > 1 and self.rows * len(part.columns) > _SAMPLE_CELLS * stride:
@@ -65,15 +66,24 @@ class LargeFile:
         runs: list[Run] = []
         for path in self._parts:
             self._progress("Checking", len(runs), len(self._parts))
-            frame, keys = _checked(pickle.loads(path.read_bytes()).padded(self.sample), reader)
+            frame, keys = _checked(_unpacked(path.read_bytes()).padded(self.sample), reader)
             runs.append(Run.write(frame, keys, path))
         self._progress("Checking", len(runs), len(runs))
         return merged(runs, keys)
 
 
+def _packed(table: Table) -> bytes:
+    return pickle.dumps((replace(table, columns={}), list(table.columns), frame_of(table.columns.values())))
+
+
+def _unpacked(packed: bytes) -> Table:
+    table, names, frame = pickle.loads(packed)
+    return replace(table, columns=named(names, frame))
+
+
 def _thinned(table: Table, stride: int) -> Table:
     """Every `stride`th row, in memory of its own: a plain selection would keep all the text alive."""
-    return table if stride == 1 else pickle.loads(pickle.dumps(table.take(slice(None, None, stride))))
+    return table if stride == 1 else _unpacked(_packed(table.take(slice(None, None, stride))))
 
 
 def _checked(part: Table, reader: Reader) -> tuple[pl.DataFrame, list[str]]:
@@ -92,7 +102,10 @@ def _hashes(table: Table) -> pl.Series:
     Empty cells have no part in it, as later rows may bring new columns.
     """
     names = sorted(table.columns, key=name_key)
-    named = [pl.lit(f"{name_key(name)}=") + pl.nth(at) for at, name in enumerate(names)]
     cells = frame_of(as_text(table.columns[name]) for name in names)
-    rows = cells.select(pl.concat_str(named, separator="\x1f", ignore_nulls=True).cast(pl.Binary)).to_series()
-    return pl.Series(np.fromiter(map(xxh3_64_intdigest, rows.to_list()), np.uint64, len(rows)))
+    rows = cells.select(pl.concat_str(pl.all(), separator="\x1f", ignore_nulls=True).cast(pl.Binary))
+    hashes = np.fromiter(map(xxh3_64_intdigest, rows.to_series().to_list()), np.uint64, len(table))
+    for name, column in zip(names, cells.get_columns(), strict=True):
+        filled = column.is_not_null().to_numpy() if column.has_nulls() else True
+        hashes += np.uint64(xxh3_64_intdigest(name_key(name).encode())) * filled
+    return pl.Series(hashes)

@@ -36,8 +36,8 @@ class Table:
         """Nulls for a column that only other parts of the file have."""
         return self.columns[name] if name in self.columns else nulls(len(self))
 
-    def take(self, which: slice | pl.Series) -> "Table":
-        columns = {name: cells[which] for name, cells in self.columns.items()}
+    def take(self, which: slice) -> "Table":
+        columns = named(self.columns, frame_of(self.columns.values())[which])
         return replace(self, columns=columns, lines=self.lines[which])
 
     def padded(self, whole: "Table") -> "Table":
@@ -91,12 +91,19 @@ def line_numbers(first: int, count: int) -> pl.Series:
 
 
 def frame_of(columns: Iterable[pl.Series]) -> pl.DataFrame:
-    """Columns side by side, named by their places."""
+    """Columns side by side, named by their places. One call on them all costs far less than one on each."""
     return pl.DataFrame([cells.alias(str(at)) for at, cells in enumerate(columns)])
+
+
+def named(names: Iterable[str], frame: pl.DataFrame) -> dict[str, pl.Series]:
+    """The way back from `frame_of`."""
+    return {name: cells.alias("") for name, cells in zip(names, frame.get_columns(), strict=True)}
 
 
 def as_text(cells: pl.Series) -> pl.Series:
     """Cells as JSON would spell them in a name: 3.0 is `3`."""
+    if isinstance(cells.dtype, pl.String):
+        return cells
     if cells.dtype.is_nested():
         return nulls(len(cells)).cast(pl.String)
     if isinstance(cells.dtype, pl.Duration):

@@ -140,8 +140,8 @@ def test_the_ids_of_a_file_are_those_of_every_release():
     body = b"ts,sky,y\n2026-01-02,,2.5\n2026-01-01,rain,1\n"
     with from_file(io.BytesIO(body), FileOptions(), None, quiet, learning=True) as source:
         assert pl.concat(source.frames)["id"].to_list() == [
-            "000000000-14093810508774246376",
-            "000000001-12746515748767724077",
+            "000000000-2045287462083427446",
+            "000000001-15051504836587413359",
         ]
 
 
