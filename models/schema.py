@@ -76,16 +76,20 @@ class Schema(msgspec.Struct, frozen=True, omit_defaults=True):
         passed_before = after is self and (self.features or clock)
         labels_only = not (clock or x) and (admitted.id is not None or not rows.size)
         if not (passed_before or labels_only):
-            after.check_durations(settings)
+            after.check_clock(settings)
         return after, admitted
 
-    def check_durations(self, settings: Settings) -> None:
-        """Refuse a policy or a `label_delay` that goes by time, if the rows' `ts` cannot measure it."""
-        from driftline.models.registry import policies_of  # the client needs a schema, but no models
+    def check_clock(self, settings: Settings) -> None:
+        """Refuse a policy, `label_delay` or `frequency` in a unit that the rows' `ts` cannot measure."""
+        # The client needs a schema, but no models.
+        from driftline.models.forecast.grids import check_frequency
+        from driftline.models.registry import policies_of
 
         lengths = [length for policy in policies_of(settings) for length in policy.lengths]
         for length in [*lengths, settings.label_delay]:
             check_duration(length, timed=self.clock is not None, dated=self.dated)
+        if self.task == "forecast" and self.clock:
+            check_frequency(settings.frequency, self.dated)
 
     def unknown(self, rows: Rows) -> list[str]:
         """The features of these rows that have a value and were never learned from."""

@@ -79,7 +79,7 @@ def upgrade() -> None:
     op.create_table(
         "driftline_checkpoints",
         _key("ensemble_id"),
-        *_filled(position=BigInteger, epoch=Integer, release=Text, checksum=LargeBinary),
+        *_filled(position=BigInteger, epoch=Integer, release=Text, libraries=Text, checksum=LargeBinary),
     )
     op.create_table(
         "driftline_parts", _key("ensemble_id"), _key("name", Text), *_filled(place=Integer, pages=LargeBinary)

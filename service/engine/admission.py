@@ -17,13 +17,9 @@ from driftline.service.store.entry import listed
 from driftline.service.store.waiting import Held
 
 
-def admit(
-    log: Log, schema: Schema, rows: Rows, limits: Limits, *, repeats: bool = False
-) -> tuple[Schema, Rows]:
-    """Loose rows in the form that a `Batch` has. With `repeats`, any number may share a time."""
-    settings = settings_of(log)
-    if repeats:
-        settings = settings.model_copy(update={"on_repeat": "last"})
+def admit(log: Log, schema: Schema, rows: Rows, limits: Limits, **waived: Any) -> tuple[Schema, Rows]:
+    """Loose rows in the form that a `Batch` has. `waived` replaces settings that must not refuse them."""
+    settings = settings_of(log).model_copy(update=waived) if waived else settings_of(log)
     schema, admitted = schema.admit(rows, settings, limits, learning=True)
     return schema, as_sent(rows, admitted)
 
@@ -45,7 +41,7 @@ def admit_together(log: Log, requests: list[Rows], limits: Limits) -> list[Rows]
     if (loose := join_alike(requests)) is None:
         return None
     try:
-        schema, whole = admit(log, log.schema, loose, limits, repeats=True)
+        schema, whole = admit(log, log.schema, loose, limits, on_repeat="last")
     except InvalidInput:
         return None
     # A batch has a time only if one of its rows has.
@@ -82,7 +78,7 @@ def admit_held(
     rows = replace(rows_from(records, limits), y=y, dated=dated)
     if all(row.weight == 1 for row in held):
         rows = replace(rows, weight=None)
-    return admit(log, schema, rows, limits, repeats=True)
+    return admit(log, schema, rows, limits, on_repeat="last")
 
 
 def as_sent(loose: Rows, admitted: Rows) -> Rows:

@@ -60,13 +60,12 @@ class Batcher(Generic[Request, Reply]):
         patient: bool = False,
     ) -> None:
         self._runtime, self._handle, self._patient = runtime, handle, patient
-        self._queues: dict[tuple[str, bool], _Queue[Request, Reply]] = {}
+        self._queues: dict[str, _Queue[Request, Reply]] = {}
 
-    async def submit(self, name: str, request: Request, cells: int, *, aside: bool = False) -> Reply:
-        """Requests that go `aside` have a queue of their own, so the others do not wait for them."""
-        if (queue := self._queues.get((name, aside))) is None:
-            queue = self._queues[name, aside] = _Queue()
-            queue.task = self._runtime.spawn(self._drain(name, aside, queue))
+    async def submit(self, name: str, request: Request, cells: int) -> Reply:
+        if (queue := self._queues.get(name)) is None:
+            queue = self._queues[name] = _Queue()
+            queue.task = self._runtime.spawn(self._drain(name, queue))
         elif (
             len(queue.waiting) >= self._runtime.options.max_queued or queue.cells > self._runtime.limits.cells
         ):
@@ -84,7 +83,7 @@ class Batcher(Generic[Request, Reply]):
         if tasks := [queue.task for queue in self._queues.values() if queue.task]:
             await asyncio.wait(tasks, timeout=timeout_s)
 
-    async def _drain(self, name: str, aside: bool, queue: _Queue[Request, Reply]) -> None:
+    async def _drain(self, name: str, queue: _Queue[Request, Reply]) -> None:
         group: list[tuple[Request, int, asyncio.Future[Reply]]] = []
         try:
             await queue.gather()
@@ -106,7 +105,7 @@ class Batcher(Generic[Request, Reply]):
                 if queue.waiting or queue.expected:
                     await queue.gather()
         finally:
-            del self._queues[name, aside]
+            del self._queues[name]
             for _, _, reply in [*group, *queue.waiting]:
                 if not reply.done():
                     reply.set_exception(Unavailable("The service is stopping: send the request again."))

@@ -24,6 +24,8 @@ def add(transaction: Transaction, source_id: int, name: str, values: Json, limit
     check_default_label(log, settings, limits)
     if settings.task != source.settings.task:
         raise InvalidInput(f"A clone learns the same rows, so its task must be {source.settings.task} too.")
+    if log.rows:
+        log.schema.check_clock(settings)
     if lost := sorted(set(log.categorical) - set(settings.categorical)):
         raise InvalidInput(f"The log holds {lost[0][:80]!r} as a category, so it must stay in categorical.")
     same_members = settings.members == source.settings.members

@@ -10,8 +10,8 @@ from threadpoolctl import threadpool_limits
 
 from driftline.models.fits import describe
 from driftline.models.learner import Fitted, Job
+from driftline.models.release import code_version
 from driftline.service.engine.fit_process import FitProcesses
-from driftline.service.store.checkpoints import release
 from driftline.service.store.errors import CannotOpen
 
 logger = logging.getLogger("driftline.engine")
@@ -35,7 +35,7 @@ class Cluster:
         """The job's result, or why it failed; None if the cluster cannot run it just now."""
         try:
             if self._has_workers():
-                task = self._client.submit(_run, pickle.dumps(job, 5), timeout_s, release(), pure=False)
+                task = self._client.submit(_run, pickle.dumps(job, 5), timeout_s, code_version(), pure=False)
                 while not wanted.cancelled() and self._has_workers():
                     with suppress(TimeoutError):
                         return pickle.loads(task.result(timeout=_CHECK_S))
@@ -65,7 +65,7 @@ def _single_threaded() -> None:
 
 def _run(job: bytes, timeout_s: float | None, expected: str) -> bytes:
     """On a worker. Other code there could give other predictions."""
-    if release() != expected:
+    if code_version() != expected:
         raise RuntimeError("the worker has another release of driftline or of a library")
     _single_threaded()
     outcome = pickle.loads(job)() if timeout_s is None else _processes().run(job, timeout_s, Future())

@@ -68,8 +68,10 @@ class Engine:
     async def __aexit__(self, *_: object) -> None:
         """Finish what was accepted, write checkpoints and let go of the database."""
         try:
-            parts = (self._predictor, self._late_labels, self._observer)
-            await asyncio.gather(*(part.queues.finish(_STOPPING_S) for part in parts))
+            queues = [part.queues for part in (self._predictor, self._late_labels, self._observer)]
+            await asyncio.gather(
+                *(each.finish(_STOPPING_S) for each in [*queues, self._predictor.long_queues])
+            )
             with suppress(TimeoutError):
                 async with asyncio.timeout(_STOPPING_S):
                     for family in self._residents:

@@ -1,28 +1,22 @@
-"""Predictions. Those that arrive together and ask alike are answered by one learner call."""
+"""Predictions: their queues, where each is answered, and keeping those that wait for a label."""
 
 import asyncio
+import math
 import time
-from collections import defaultdict
 from collections.abc import Callable
-from contextlib import suppress
-from dataclasses import replace
-from itertools import chain
-from typing import Any, TypeVar
+from functools import partial
+from typing import TypeVar
 from weakref import WeakKeyDictionary
 
-from driftline.models.errors import DriftlineError, LimitExceeded
 from driftline.models.predictions import Predictions, Query
-from driftline.models.rows import Rows
-from driftline.models.settings import Limits, Settings
-from driftline.models.times import read_time
-from driftline.service.engine.admission import as_sent, join_alike, settings_of
+from driftline.service.engine.answering import Answered, answer_all, ask, reply_length
 from driftline.service.engine.batcher import Batcher, cells
 from driftline.service.engine.late_labels import LateLabels
 from driftline.service.engine.loaded import Loaded
 from driftline.service.engine.replies import Answer
 from driftline.service.engine.residents import Residents
 from driftline.service.engine.runtime import Runtime, logger
-from driftline.service.engine.state import State, shape
+from driftline.service.engine.state import State
 from driftline.service.store.catalog import Log, Record
 
 Result = TypeVar("Result")
@@ -32,21 +26,27 @@ QUICK_CELLS = 16_384
 LONG_CELLS = 250_000  # a larger call is answered from a copy of the state,
 COPIED_BYTES = 500  # if that has at most so many bytes a cell: copying them takes less time than answering
 CLONE_WAIT_S = 0.25
-_NAMED = 10
+STEP_CELLS = 50  # one step of a forecast takes about as long as so many cells of a table
 
-# A query as admitted, and the answer to it.
-Answered = tuple[Query, Answer]
+_Result = tuple[Log, Record, Answered]
+
+
+class _Long(Exception):
+    """The query would hold up the others in its queue."""
 
 
 class Predictor:
     def __init__(self, runtime: Runtime, residents: Residents, late_labels: LateLabels) -> None:
         self._runtime, self._residents, self._late_labels = runtime, residents, late_labels
         self._quick_cells = WeakKeyDictionary[Loaded, float]()  # by experience, what it answers in QUICK_S
-        self.queues = Batcher[Query, tuple[Log, Record, Answered]](runtime, self._handle)
+        self.queues = Batcher[Query, _Result](runtime, partial(self._handle, longest=LONG_CELLS))
+        self.long_queues = Batcher[Query, _Result](runtime, partial(self._handle, longest=math.inf))
 
     async def predict(self, name: str, query: Query) -> Answer:
-        size = _cells(query)
-        log, record, (admitted, answer) = await self.queues.submit(name, query, size, aside=size > LONG_CELLS)
+        try:
+            log, record, (admitted, answer) = await self.queues.submit(name, query, _cells(query))
+        except _Long:
+            log, record, (admitted, answer) = await self.long_queues.submit(name, query, _cells(query))
         if not admitted.remember:
             return answer
         if not record.leads:
@@ -62,16 +62,22 @@ class Predictor:
         await self._late_labels.hold(log, admitted.rows, served)
         return answer
 
-    async def _handle(
-        self, name: str, queries: list[Query]
-    ) -> list[tuple[Log, Record, Answered] | Exception]:
+    async def _handle(self, name: str, queries: list[Query], longest: float) -> list[_Result | Exception]:
         log, record = await self._runtime.find(name)
         loaded = await self._residents.use(log, record).current(log)
-        size = sum(map(_cells, queries))
+        works = [_work(loaded.state, query) for query in queries]
+        taken = [query for query, work in zip(queries, works, strict=True) if work <= longest]
+        size = sum(work for work in works if work <= longest)
+        answers = iter(await self._answer(loaded, log, record, taken, size) if taken else ())
+        results = (next(answers) if work <= longest else _Long() for work in works)
+        return [each if isinstance(each, Exception) else (log, record, each) for each in results]
 
+    async def _answer(
+        self, loaded: Loaded, log: Log, record: Record, queries: list[Query], size: int
+    ) -> list[Answered | Exception]:
         def answer(state: State) -> list[Answered | Exception]:
             began = time.thread_time()
-            answers = _answer_all(state, log, record, queries, self._runtime.limits)
+            answers = answer_all(state, log, record, queries, self._runtime.limits)
             affordable = min(size * QUICK_S / max(time.thread_time() - began, 1e-6), QUICK_CELLS)
             self._quick_cells[loaded] = (
                 max(affordable, quick_cells) if affordable >= min(size, QUICK_CELLS) else affordable
@@ -79,8 +85,7 @@ class Predictor:
             return answers
 
         quick_cells = self._quick_cells.get(loaded, 0)
-        answers = await _read(loaded, answer, size, quick=size < quick_cells)
-        return [each if isinstance(each, Exception) else (log, record, each) for each in answers]
+        return await _read(loaded, answer, size, quick=size < quick_cells)
 
     async def _ask_clone(self, log: Log, clone: Record, query: Query) -> Predictions | None:
         """What a clone would have served, so that the late label scores both alike."""
@@ -92,7 +97,9 @@ class Predictor:
         if loaded := resident.loaded:
             try:
                 return await _read(
-                    loaded, lambda state: _ask(state, Query(query.rows, remember=True)), _cells(query)
+                    loaded,
+                    lambda state: ask(state, Query(query.rows, remember=True)),
+                    _work(loaded.state, query),
                 )
             except Exception as error:  # an experiment must not fail the ensemble that serves
                 logger.warning("The clone %r gave no prediction: %s", clone.name, error)
@@ -106,133 +113,12 @@ async def _read(loaded: Loaded, look: Callable[[State], Result], size: int, *, q
 
 
 def _cells(query: Query) -> int:
-    """A horizon for all series may be of any size."""
+    """What a query is taken for until its ensemble is at hand. A horizon may be of any size."""
     return QUICK_CELLS if query.rows is None else cells(query.rows)
 
 
-def _answer_all(
-    state: State, log: Log, record: Record, queries: list[Query], limits: Limits
-) -> list[Answered | Exception]:
-    if crowd := _as_one(queries):
-        [whole] = _answer_all(state, log, record, [crowd], limits)
-        if not isinstance(whole, Exception):  # else each is admitted alone, and gets its own error
-            return [(whole[0], _part(whole[1], at)) for at in range(len(queries))]
-    settings, results = settings_of(log), dict[int, Any]()
-    if record.settings.timezone != settings.timezone:
-        settings = settings.model_copy(update={"timezone": record.settings.timezone})
-    admitted, alike = dict[int, Query](), defaultdict[Any, list[int]](list)
-    for at, query in enumerate(queries):
-        try:
-            query = admitted[at] = _admit(state, log, settings, query, limits)
-        except DriftlineError as error:
-            results[at] = error
-            continue
-        if query.rows and _rows_alone(query):
-            alike[query.levels, query.explain, query.remember, shape(query.rows)].append(at)
-        else:
-            alike[at].append(at)
-    for group in alike.values():
-        results.update(zip(group, _ask_together(state, [admitted[at] for at in group]), strict=True))
-    relied_on: list[str] | None = None
-    for at, query in admitted.items():
-        if isinstance(results[at], Predictions):
-            warnings, loose = _idle_settings(log, record.settings), queries[at].rows
-            if loose and query.rows and (unknown := log.schema.unknown(loose)):
-                warnings.append(f"These features were never learned from, and are ignored: {_some(unknown)}.")
-            if query.rows and not query.rows.x.keys() >= log.schema.features.keys():
-                relied_on = state.ensemble.learner.relied_on() if relied_on is None else relied_on
-                if absent := [name for name in relied_on if name not in query.rows.x]:
-                    warnings.append(f"The ensemble relies on features that are missing: {_some(absent)}.")
-            results[at] = query, Answer(results[at], warnings, log.schema.dated, settings.timezone)
-    return [results[at] for at in range(len(queries))]
-
-
-def _as_one(queries: list[Query]) -> Query | None:
-    """Questions of one row each, if they are so alike that they can share their admission and warnings."""
-    first = queries[0]
-    if len({(query.levels, query.explain) for query in queries}) > 1 or not all(map(_rows_alone, queries)):
-        return None
-    rows = join_alike([query.rows for query in queries if query.rows is not None])
-    if rows is None or rows.id is not None or None in chain.from_iterable(rows.x.values()):
-        return None
-    return Query(rows, levels=first.levels, explain=first.explain)
-
-
-def _rows_alone(query: Query) -> bool:
-    return query.horizon is query.series is query.start is None and query.rows is not None
-
-
-def _part(whole: Answer, row: int) -> Answer:
-    return Answer(whole.predictions.take(slice(row, row + 1)), [*whole.warnings], whole.dated, whole.timezone)
-
-
-def _idle_settings(log: Log, settings: Settings) -> list[str]:
-    """A misspelled name would otherwise go unnoticed, as a class or feature may yet come."""
-    warnings = []
-    if settings.threshold or settings.costs:
-        named = set(settings.threshold or ()).union(settings.costs or (), *(settings.costs or {}).values())
-        if unseen := sorted(named - log.schema.classes.keys()):
-            warnings.append(f"The threshold or costs name classes that were never seen: {_some(unseen)}.")
-    if unseen := [name for name in settings.categorical if name not in log.schema.features]:
-        warnings.append(f"The setting categorical names features that were never seen: {_some(unseen)}.")
-    return warnings
-
-
-def _admit(state: State, log: Log, settings: Settings, query: Query, limits: Limits) -> Query:
-    _check_size(state, query, limits)
-    if query.start is not None:
-        query = replace(query, start=read_time(query.start, log.schema.clock, settings.timezone, "start"))
-    if query.rows is None:
-        return query
-    # A feature that is new here is kept with a waiting row, and learned when its label comes.
-    waits = query.rows.id is not None
-    _, rows = log.schema.admit(query.rows, settings, limits, learning=False, keep_unknown=waits)
-    return replace(query, rows=as_sent(query.rows, rows), remember=rows.id is not None)
-
-
-def _check_size(state: State, query: Query, limits: Limits) -> None:
-    ensemble = state.ensemble
-    if query.rows is not None:
-        size = query.rows.size
-    else:
-        series = ensemble.learner.series(0, 0)[0] if query.series is None else len(query.series)
-        if (size := (query.horizon or 0) * series) > limits.rows:
-            raise LimitExceeded(
-                f"A horizon of {query.horizon:,} for {series:,} series makes {size:,} predictions; "
-                f"the limit is {limits.rows:,}. Ask for fewer series at a time."
-            )
-    votes = 4 * len(ensemble.membership.roster) if query.explain else 0
-    if (
-        values := size * (len(ensemble.learner.classes or ()) + 2 * len(query.levels) + votes)
-    ) > limits.cells:
-        raise LimitExceeded(
-            f"The reply would hold {values:,} values; the limit is {limits.cells:,} cells. "
-            "Ask for fewer predictions at a time."
-        )
-
-
-def _ask_together(state: State, queries: list[Query]) -> list[Predictions | Exception]:
-    if len(queries) > 1:
-        parts = [query.rows for query in queries if query.rows]
-        with suppress(Exception):  # then each is asked alone, and gets its own error
-            together, start, answers = _ask(state, replace(queries[0], rows=Rows.join(parts))), 0, []
-            for rows in parts:
-                answers.append(together.take(slice(start, start := start + rows.size)))
-            return [*answers]
-    alone: list[Predictions | Exception] = []
-    for query in queries:
-        try:
-            alone.append(_ask(state, query))
-        except Exception as error:
-            alone.append(error)
-    return alone
-
-
-def _ask(state: State, query: Query) -> Predictions:
-    rows = None if query.rows is None else state.conformed(query.rows)
-    return state.ensemble.predict(replace(query, rows=rows))
-
-
-def _some(names: list[str]) -> str:
-    more = f" and {len(names) - _NAMED:,} more" if len(names) > _NAMED else ""
-    return ", ".join(repr(str(name)[:80]) for name in names[:_NAMED]) + more
+def _work(state: State, query: Query) -> int:
+    """The cells of a table that take as long to answer."""
+    if state.ensemble.settings.task != "forecast":
+        return _cells(query)
+    return max(_cells(query), STEP_CELLS * reply_length(state, query))

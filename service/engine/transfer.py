@@ -33,8 +33,9 @@ from driftline.service.store.waiting import Held
 
 FORMAT = 1
 _ROWS_AT_ONCE = 20_000
-# These rows were accepted once, under whichever limits were set there.
+# These rows were accepted once, under whichever limits and settings held then.
 _NO_LIMITS = Limits.model_validate(dict.fromkeys(Limits.model_fields, 2**62))
+_WAIVED: dict[str, Any] = {"on_repeat": "last", "policies": [], "label_delay": None, "frequency": None}
 
 
 class _Format(msgspec.Struct):
@@ -228,7 +229,7 @@ def _entry(log: Log, line: _Rows | _Change) -> tuple[Log, Entry]:
         raise InvalidInput(f"In the file, the columns of batch {line.position} do not make labelled rows.")
     keys["served"] = line.served and [_tagged(served, log) for served in line.served]
     loose = Rows(size, {**line.x}, **keys, dated=line.dated)
-    schema, rows = admit(log, log.schema, loose, _NO_LIMITS, repeats=True)
+    schema, rows = admit(log, log.schema, loose, _NO_LIMITS, **_WAIVED)
     batch = Batch(rows, tuple(sorted(set(line.corrections))))
     log = replace(log, schema=schema, head=line.position, rows=log.rows + batch.accepted)
     return log, Entry(line.position, batch, line.source, line.received)

@@ -10,6 +10,7 @@ from driftline.models.classic.flat_trees import FlatTrees
 from driftline.models.kinds import Spec
 from driftline.models.live import LEARNERS, LiveEnsemble
 from driftline.models.predictions import Query
+from driftline.models.release import code_version
 from driftline.models.rows import Rows
 from driftline.models.settings import Settings
 from driftline.service.store.checkpoints import release
@@ -21,7 +22,7 @@ _ROWS = 130
 def warm_up() -> None:
     """Each task's default recipe learns a few rows and answers."""
     threadpool_limits(1)  # for good: sums must not depend on a machine's cores, nor threads spin on them
-    release()
+    release(), code_version()  # of the files that were imported, whatever an upgrade does to them later
     steps = np.arange(_ROWS, dtype=np.float64)
     wave, times = np.sin(steps), 1.7e9 + 3600 * steps
     for task in LEARNERS:

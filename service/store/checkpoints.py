@@ -1,8 +1,8 @@
 """An ensemble's state at one log position. It is only a cache: the log can rebuild it."""
 
+import json
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from xxhash import xxh3_128
 
 from driftline.models.fits import describe
-from driftline.models.release import code_version
+from driftline.models.release import library_versions, source_version
 from driftline.service.store import pickled
 from driftline.service.store.catalog import Catalog
 from driftline.service.store.database import Database
@@ -19,6 +19,7 @@ from driftline.service.store.statements import chunks, upsert
 from driftline.service.store.tables import checkpoints, pages, parts, scores
 
 _PAGES_AT_ONCE = 128
+_PICKLED_HERE = (Path(pickled.__file__), Path(__file__).parents[1] / "engine" / "state.py")
 
 
 class Unusable(Exception):
@@ -35,10 +36,9 @@ class Checkpoint:
     errors: dict[int, float]
 
 
-@cache
 def release() -> str:
-    """A digest of all the code that a pickled state depends on."""
-    return code_version(Path(pickled.__file__), Path(__file__).parents[1] / "engine" / "state.py")
+    """A digest of all of driftline's code that a pickled state depends on."""
+    return source_version(*_PICKLED_HERE)
 
 
 def writer_key(ensemble_id: int) -> int:
@@ -84,17 +84,20 @@ def load(database: Database, ensemble_id: int, epoch: int) -> Any:
         if head is None or head.epoch < epoch:
             return None
         if head.release != release():
-            raise Unusable("it was written by another release of driftline or of a library")
+            raise Unusable("it was written by another release of driftline or of Python")
         query = sa.select(parts.c.pages).where(parts.c.ensemble_id == ensemble_id).order_by(parts.c.place)
         lists = list(connection.scalars(query))
         if head.checksum != _checksum(head.position, lists):
             raise Unusable("its checksum is wrong")
+        changed = {name for name, _ in json.loads(head.libraries).items() ^ library_versions().items()}
         try:
-            return pickled.load(lists, _read_pages(connection, ensemble_id, pickled.digests_of(lists)))
+            return pickled.load(
+                lists, _read_pages(connection, ensemble_id, pickled.digests_of(lists)), changed
+            )
         except (sa.exc.DBAPIError, Unavailable):
             raise
         except Exception as error:
-            raise Unusable(str(error) if isinstance(error, pickled.Damaged) else describe(error)) from error
+            raise Unusable(str(error) if isinstance(error, pickled.Refused) else describe(error)) from error
 
 
 def position(connection: sa.Connection, ensemble_id: int, epoch: int) -> int:
@@ -122,7 +125,12 @@ def drop_errors(connection: sa.Connection, ensemble_id: int, until: int) -> None
 
 def _write_lists(connection: sa.Connection, ensemble_id: int, new: Checkpoint) -> None:
     own = {"ensemble_id": ensemble_id}
-    head = {"position": new.position, "epoch": new.epoch, "release": release()}
+    head = {
+        "position": new.position,
+        "epoch": new.epoch,
+        "release": release(),
+        "libraries": json.dumps(library_versions()),
+    }
     checksum = _checksum(new.position, list(new.lists.values()))
     upsert(connection, checkpoints, [own | head | {"checksum": checksum}], replace=True)
     before = {

@@ -6,7 +6,7 @@ keeps its series in a few such arrays thus needs no bookkeeping of its own for c
 
 import io
 import pickle
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from typing import Any
 
 import msgspec
@@ -21,8 +21,17 @@ _OUT_OF_BAND = 8192
 Pickled = dict[str, list[memoryview]]
 
 
-class Damaged(Exception):
-    """Stored pages are missing, or are not what their digests say."""
+class Refused(Exception):
+    """Stored pages are missing, are not what their digests say, or hold objects of a changed library."""
+
+
+class _Unpickler(pickle.Unpickler):
+    changed: Container[str] = ()
+
+    def find_class(self, module: str, name: str) -> Any:
+        if (library := module.partition(".")[0]) in self.changed:
+            raise Refused(f"it was written with another release of {library}")
+        return super().find_class(module, name)
 
 
 def dump(parts: dict[str, Any]) -> Pickled:
@@ -74,8 +83,8 @@ def digests_of(lists: Iterable[bytes]) -> set[bytes]:
     return {digest for part in lists for _, digests in _buffers(part) for digest in digests}
 
 
-def load(lists: list[bytes], pages: Iterable[tuple[bytes, bytes]]) -> Any:
-    """The last part. Nothing is unpickled unless every page is there and sound."""
+def load(lists: list[bytes], pages: Iterable[tuple[bytes, bytes]], changed: Container[str] = ()) -> Any:
+    """The last part. Nothing is unpickled unless every page is sound, and nothing of a `changed` library."""
     streams, arrays, places = [], [], dict[bytes, list[memoryview]]()
     for part in lists:
         buffers = []
@@ -90,8 +99,9 @@ def load(lists: list[bytes], pages: Iterable[tuple[bytes, bytes]]) -> Any:
             for place in places.pop(digest, ()):
                 place[:] = page
     if places:
-        raise Damaged(f"{len(places)} of its pages are missing or damaged")
-    unpickler = pickle.Unpickler(io.BytesIO(b"".join(streams)), buffers=iter(arrays))
+        raise Refused(f"{len(places)} of its pages are missing or damaged")
+    unpickler = _Unpickler(io.BytesIO(b"".join(streams)), buffers=iter(arrays))
+    unpickler.changed = changed
     return [unpickler.load() for _ in lists][-1]
 
 

@@ -3,8 +3,14 @@
 import msgspec
 import sqlalchemy as sa
 
+from driftline.models.release import code_version
 from driftline.service.store.checkpoints import release
 from driftline.service.store.tables import ensembles
+
+
+def _running() -> str:
+    """The code that learns, with every library that it may call."""
+    return f"{release()} {code_version()}"
 
 
 class Suspect(msgspec.Struct, frozen=True):
@@ -14,14 +20,14 @@ class Suspect(msgspec.Struct, frozen=True):
     last: int
     attempts: int
     cause: str = "the process died"
-    release: str = msgspec.field(default_factory=release)
+    release: str = msgspec.field(default_factory=_running)
 
 
 def find(connection: sa.Connection, ensemble_id: int) -> Suspect | None:
     """None too if another release noted it, since this one may do better."""
     text = connection.scalar(sa.select(ensembles.c.suspect).where(ensembles.c.id == ensemble_id))
     found = None if text is None else msgspec.json.decode(text, type=Suspect)
-    return found if found and found.release == release() else None
+    return found if found and found.release == _running() else None
 
 
 def put(connection: sa.Connection, ensemble_id: int, value: Suspect | None) -> None:

@@ -119,6 +119,7 @@ checkpoints = Table(
     _filled("position", BigInteger),
     _filled("epoch", Integer),
     _filled("release", Text),
+    _filled("libraries", Text),
     _filled("checksum", LargeBinary),
 )
 

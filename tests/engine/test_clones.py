@@ -101,3 +101,17 @@ def test_a_clone_takes_no_rows_of_its_own_until_its_source_is_deleted(engine):
         engine.promote("e")
     engine.delete("e")
     assert engine.observe("trial", plane(1)).rows == 21
+
+
+def test_settings_in_a_unit_that_the_rows_cannot_measure_are_refused(sqlite_url, start):
+    engine, steps = start(sqlite_url), [{"ts": at, "y": 2.5} for at in range(3)]
+    engine.observe("untimed", plane(3))
+    engine.observe("steps", steps)
+    engine.create("hourly", "forecast", frequency="1h", members=None, policies=None)
+    for call, cause in [
+        (lambda: engine.clone("untimed", "trial", {"label_delay": "7d"}), "needs rows with ts"),
+        (lambda: engine.clone("steps", "trial", {"frequency": "1h"}), "step counts"),
+        (lambda: engine.observe("hourly", steps), "step counts"),
+    ]:
+        with pytest.raises(InvalidInput, match=cause):
+            call()

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from driftline.models.kinds import Spec
 from driftline.models.live import LiveEnsemble
+from driftline.models.predictions import Query
 from driftline.service.engine import loaded, predicting, upkeep
 from tests.engine.driver import labels, plane, sql
 
@@ -67,3 +68,27 @@ def test_a_long_prediction_holds_up_nobody_and_sees_one_state(sqlite_url, start,
         assert not long.done()
         others_served.set()
         assert long.result().predictions.probabilities.tolist() == before
+
+
+def test_a_long_horizon_holds_up_nobody(sqlite_url, start, monkeypatch):
+    engine, predict = start(sqlite_url), LiveEnsemble.predict
+    engine.observe("e", [{"series": series, "ts": ts, "y": 2.5} for ts in range(4) for series in range(20)])
+    begun, others_served = threading.Event(), threading.Event()
+
+    def slow(self, query):
+        if query.horizon > 1:
+            begun.set()
+            others_served.wait(60)
+        return predict(self, query)
+
+    def forecast(horizon):
+        return len(engine.run(engine.engine.predict("e", Query(horizon=horizon))).predictions)
+
+    monkeypatch.setattr(LiveEnsemble, "predict", slow)
+    with ThreadPoolExecutor(1) as pool:
+        long = pool.submit(forecast, 300)
+        assert begun.wait(60)
+        engine.observe("e", [{"series": "new", "ts": 4, "y": 1}])
+        assert forecast(1) == 21 and not long.done()
+        others_served.set()
+        assert long.result() == 20 * 300

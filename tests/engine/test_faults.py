@@ -11,6 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from driftline.models.live import LiveEnsemble
+from driftline.service.store import checkpoints
 from driftline.service.store.database import Database
 from driftline.service.store.errors import SetAside, Unavailable
 from tests.engine.doomed import POISON, doomed, poisoned
@@ -53,7 +54,8 @@ def test_a_kill_loses_nothing_and_a_retry_repeats_nothing(used, start, statement
     [
         ("UPDATE driftline_pages SET data = substr(data, 2)", "damaged"),
         ("DELETE FROM driftline_parts WHERE name = 'member m1'", "checksum"),
-        ("UPDATE driftline_checkpoints SET release = 'other'", "another release"),
+        ("UPDATE driftline_checkpoints SET release = 'other'", "another release of driftline"),
+        ("UPDATE driftline_checkpoints SET libraries = '{}'", "another release of numpy"),
     ],
 )
 def test_a_checkpoint_that_cannot_be_trusted_is_rebuilt_from_the_log(used, start, damage, reason):
@@ -67,6 +69,13 @@ def test_a_checkpoint_that_cannot_be_trusted_is_rebuilt_from_the_log(used, start
         [event] = [event for event in engine.events("e") if event["kind"] == "relearned"]
         assert reason in event["reason"]
         engine.close()
+
+
+def test_a_checkpoint_outlives_changes_to_libraries_of_which_it_holds_nothing(used, start, monkeypatch):
+    installed = checkpoints.library_versions() | {"sklearn": "99", "a_new_plug_in": "1"}
+    monkeypatch.setattr(checkpoints, "library_versions", lambda: installed)
+    monkeypatch.setattr(LiveEnsemble, "learning", lambda *_: pytest.fail("it learned again"))
+    assert start(used).metrics("e")["rows"] == 120
 
 
 def test_a_row_that_fails_every_replay_sets_its_ensemble_aside_until_it_is_taken_back(

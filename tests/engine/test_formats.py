@@ -113,5 +113,5 @@ def test_only_the_pages_that_changed_are_written_again():
     loaded = pickled.load(list(lists.values()), (stored | new).items())
     assert loaded["also"] is loaded["member"]["series"] and loaded["also"].flags.writeable
     np.testing.assert_equal(loaded, state)
-    with pytest.raises(pickled.Damaged):
+    with pytest.raises(pickled.Refused):
         pickled.load(list(lists.values()), stored.items())

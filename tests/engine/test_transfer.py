@@ -47,6 +47,17 @@ def test_an_imported_ensemble_goes_on_as_the_exported_one_does(engine, tmp_path,
     assert outcomes[0] == outcomes[1] == outcomes[2]
 
 
+def test_rows_from_before_a_policy_that_needs_times_are_imported(sqlite_url, start, tmp_path):
+    engine = start(sqlite_url)
+    engine.create("e")
+    engine.observe("e", plane(5))
+    engine.observe("e", [row | {"ts": "2026-05-01"} for row in plane(5, 1)])
+    engine.configure("e", {"policies": [{"kind": "retrain", "params": {"every": "7d"}}]})
+    assert run("export", "e", tmp_path / "e.gz", database=sqlite_url) == 0
+    assert run("import", tmp_path / "e.gz", "--name", "copy", database=sqlite_url) == 0
+    assert engine.opinion("copy") == engine.opinion("e")
+
+
 @pytest.mark.parametrize(
     "spoil, cause",
     [
