@@ -14,10 +14,10 @@ from driftline.models.rows import Rows
 from driftline.models.settings import Limits, Settings
 from driftline.models.spans import Span
 from driftline.models.times import read_time
+from driftline.service.engine import views
 from driftline.service.engine.resident import Resident
 from driftline.service.engine.residents import Residents
 from driftline.service.engine.runtime import Json, Runtime, check_leads
-from driftline.service.engine.state import State
 from driftline.service.store import journal
 from driftline.service.store.catalog import Log, Record, Transaction
 from driftline.service.store.entry import Entry
@@ -48,7 +48,7 @@ class Changer:
             loaded = await resident.current(log)
             fit = loaded.state.ensemble.membership.fits.of(id)
             if not (wait and fit and fit.live_at is None):
-                return await loaded.read(lambda state: member(state, id))
+                return await loaded.read(lambda state: views.member(state, id))
             await asyncio.shield(resident.watch(log, fit))
 
     async def _change(self, log: Log, record: Record, change: changes.Change) -> str | None:
@@ -84,11 +84,6 @@ def revised(settings: Settings, values: Json, *, starting: bool) -> Settings:
         return check_settings(Settings.model_validate(dict(settings) | values), starting=starting)
     except ValidationError as error:
         raise refusal("the settings", error) from None
-
-
-def member(state: State, id: str) -> Json:
-    seat = state.ensemble.membership.roster[id]
-    return next(each for each in state.ensemble.members() if each["id"] == seat.id)
 
 
 def admitted_span(span: Span, log: Log, record: Record) -> Span:

@@ -1,15 +1,17 @@
 """Clones: ensembles with other settings that read the same log, so nothing is copied or sent twice."""
 
 import time
+from contextlib import AsyncExitStack
 
 from driftline.models.errors import Conflict, InvalidInput, LimitExceeded
 from driftline.models.live import check_settings
 from driftline.models.settings import Limits, Settings
 from driftline.service.engine.changing import check_default_label, revised
-from driftline.service.engine.runtime import Json
+from driftline.service.engine.residents import Residents
+from driftline.service.engine.runtime import Json, Runtime
 from driftline.service.engine.state import State
 from driftline.service.store import verdicts
-from driftline.service.store.catalog import Record, Transaction, new_id
+from driftline.service.store.catalog import Log, Record, Transaction, new_id
 
 MOST_CLONES = 8
 _RECIPE = ("members", "policies")
@@ -35,7 +37,8 @@ def add(transaction: Transaction, source_id: int, name: str, values: Json, limit
     transaction.add(record)
     if same_members:  # a fit of theirs that hung is not waited for again
         failures = verdicts.failures(transaction.connection, source.id)
-        verdicts.add(transaction.connection, record.id, [each for each in failures if each.fit[0] == "m"])
+        declared = [each for each in failures if each.fit.startswith("m")]  # its policies may differ
+        verdicts.add(transaction.connection, record.id, declared)
     return record
 
 
@@ -48,12 +51,25 @@ def swap(transaction: Transaction, clone_id: int) -> None:
     transaction.update(leader.id, name=clone.name)
 
 
-def standing(state: State) -> Json:
-    """An ensemble's part in a comparison."""
+async def compare(runtime: Runtime, residents: Residents, log: Log) -> Json:
+    family = [residents.use(log, record) for record in log.records]
+    for resident in family:
+        await resident.ready(log, relearned=True)
+        await resident.current(log)
+    async with AsyncExitStack() as turns:  # none learns on until all have reached one position
+        for resident in family:
+            await turns.enter_async_context(resident.turn)
+        log = await runtime.refreshed(log)
+        states = [await resident.caught_up(log, log.head) for resident in family]
+        standings = [await loaded.read(_standing) for loaded in states]
+    return _comparison([log.record(resident.id) for resident in family], standings)
+
+
+def _standing(state: State) -> Json:
     return {"excused_until": state.excused_until, "metrics": state.ensemble.metrics()}
 
 
-def comparison(records: list[Record], standings: list[Json]) -> Json:
+def _comparison(records: list[Record], standings: list[Json]) -> Json:
     first, warnings, ensembles = standings[0]["metrics"], [], []
     for record, each in zip(records, standings, strict=True):
         metrics = each["metrics"]

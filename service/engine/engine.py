@@ -3,7 +3,7 @@
 import asyncio
 import sys
 from collections.abc import Callable
-from contextlib import AsyncExitStack, suppress
+from contextlib import suppress
 from typing import Self, TypeVar
 
 from driftline.models import changes
@@ -114,7 +114,7 @@ class Engine:
     async def ensembles(self, offset: int = 0, limit: int = 100) -> Json:
         """`total`, and `ensembles` by name: name, task, rows, created, follows. Loads none."""
         total, rows = await self._runtime.read(catalog.listing, offset, limit)
-        return {"total": total, "ensembles": [views.listed(row) for row in rows]}
+        return {"total": total, "ensembles": [views.summary(row) for row in rows]}
 
     async def describe(self, name: str) -> Json:
         """name, rows, created, follows, clones, each setting, `features`, `classes` and `inferred`."""
@@ -145,6 +145,9 @@ class Engine:
 
     async def members(self, name: str) -> list[Json]:
         return await self._look(name, lambda state: state.ensemble.members())
+
+    async def member(self, name: str, id: str) -> Json:
+        return await self._look(name, lambda state: views.member(state, id))
 
     async def add_member(self, name: str, member: Spec, span: Span = _ALL, *, wait: bool = True) -> Json:
         """Train a new member on a span with loose times. Returns it once it is live, or else at once."""
@@ -251,7 +254,7 @@ class Engine:
     async def compare(self, name: str) -> Json:
         """The metrics of an ensemble and its clones on the same rows: rows, ensembles, best, warnings."""
         log, _ = await self._runtime.find(name)
-        return await self._runtime.uninterrupted(self._compare(log))
+        return await self._runtime.uninterrupted(clones.compare(self._runtime, self._residents, log))
 
     async def promote(self, clone: str) -> Json:
         """Swap a clone's name with that of the ensemble it follows, and `describe` it under its new name."""
@@ -283,16 +286,3 @@ class Engine:
     async def _relearn(self, log: Log, record: Record) -> None:
         with suppress(SetAside):  # by another entry; this one is gone all the same
             await self._residents.use(log, record).ready(log, relearned=True)
-
-    async def _compare(self, log: Log) -> Json:
-        residents = [self._residents.use(log, record) for record in log.records]
-        for resident in residents:
-            await resident.ready(log, relearned=True)
-            await resident.current(log)
-        async with AsyncExitStack() as turns:  # none learns on until all have reached one position
-            for resident in residents:
-                await turns.enter_async_context(resident.turn)
-            log = await self._runtime.refreshed(log)
-            states = [await resident.caught_up(log, log.head) for resident in residents]
-            standings = [await loaded.read(clones.standing) for loaded in states]
-        return clones.comparison([log.record(resident.id) for resident in residents], standings)

@@ -39,8 +39,8 @@ class Predictor:
     def __init__(self, runtime: Runtime, residents: Residents, late_labels: LateLabels) -> None:
         self._runtime, self._residents, self._late_labels = runtime, residents, late_labels
         self._quick_cells = WeakKeyDictionary[Loaded, float]()  # by experience, what it answers in QUICK_S
-        self.queues = Batcher[Query, _Result](runtime, partial(self._handle, longest=LONG_CELLS))
-        self.long_queues = Batcher[Query, _Result](runtime, partial(self._handle, longest=math.inf))
+        self.queues = Batcher[Query, _Result](runtime, self._handle)
+        self.long_queues = Batcher[Query, _Result](runtime, partial(self._handle, long=True))
 
     async def predict(self, name: str, query: Query) -> Answer:
         try:
@@ -62,10 +62,13 @@ class Predictor:
         await self._late_labels.hold(log, admitted.rows, served)
         return answer
 
-    async def _handle(self, name: str, queries: list[Query], longest: float) -> list[_Result | Exception]:
+    async def _handle(
+        self, name: str, queries: list[Query], *, long: bool = False
+    ) -> list[_Result | Exception]:
         log, record = await self._runtime.find(name)
         loaded = await self._residents.use(log, record).current(log)
         works = [_work(loaded.state, query) for query in queries]
+        longest = math.inf if long else LONG_CELLS
         taken = [query for query, work in zip(queries, works, strict=True) if work <= longest]
         size = sum(work for work in works if work <= longest)
         answers = iter(await self._answer(loaded, log, record, taken, size) if taken else ())

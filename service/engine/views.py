@@ -34,7 +34,7 @@ def description(log: Log, record: Record, state: State | None) -> Json:
     }
 
 
-def listed(row: Row) -> Json:
+def summary(row: Row) -> Json:
     return {
         "name": row.name,
         "task": json.loads(row.settings)["task"],
@@ -42,6 +42,11 @@ def listed(row: Row) -> Json:
         "created": moment(row.created),
         "follows": None if row.leader == row.name else row.leader,
     }
+
+
+def member(state: State, id: str) -> Json:
+    seat = state.ensemble.membership.roster[id]
+    return next(each for each in state.ensemble.members() if each["id"] == seat.id)
 
 
 def batch(row: Row, errors: dict[int, float]) -> Json:

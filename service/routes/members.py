@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, Body, Path
 from pydantic import BaseModel, ConfigDict, Field
 
-from driftline.models.errors import InvalidInput, NotFound
+from driftline.models.errors import InvalidInput
 from driftline.models.kinds import Params, Spec
 from driftline.models.spans import Length, Span
 from driftline.service.routes.parameters import ENSEMBLE, EngineDep, Name, Wait, example
@@ -82,10 +82,7 @@ async def add_member(
 @router.get("/{id}", response_model=Member)
 async def describe_member(name: Name, id: MemberId, engine: EngineDep) -> Reply:
     """For one that was added with `wait=false`, `status` tells when it is live."""
-    for member in await engine.members(name):
-        if member["id"] == id:
-            return Reply(member)
-    raise NotFound(f"There is no member {id[:80]!r}.")
+    return Reply(await engine.member(name, id))
 
 
 @router.post("/{id}/retrain", response_model=Member, responses=_STARTED)

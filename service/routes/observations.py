@@ -13,7 +13,7 @@ from driftline.models.rows import Rows
 from driftline.service.engine.engine import Engine
 from driftline.service.routes import row_bodies
 from driftline.service.routes.parameters import engine_of
-from driftline.service.routes.prediction_lists import Prediction, listed
+from driftline.service.routes.prediction_lists import Prediction, encoded
 from driftline.service.web.bodies import QUICK_BYTES, off_loop
 from driftline.service.web.documents import Reply
 from driftline.service.web.openapi import row_operation
@@ -118,7 +118,7 @@ async def observe(request: Request) -> Reply:
         reply["warnings"] = _quoted_numbers(rows, task) + receipt.warnings
     if (predictions := reply.pop("predictions")) is not None:
         as_sent: Any = file.lines.arg_sort().to_numpy() if file else slice(None)  # a file is learned by time
-        reply["predictions"] = await listed(predictions.take(as_sent))
+        reply["predictions"] = await encoded(predictions.take(as_sent))
     return Reply(reply)
 
 

@@ -14,7 +14,7 @@ from driftline.models.settings import Limits
 from driftline.service.engine.engine import Engine
 from driftline.service.routes import row_bodies
 from driftline.service.routes.parameters import engine_of
-from driftline.service.routes.prediction_lists import Prediction, listed
+from driftline.service.routes.prediction_lists import Prediction, encoded
 from driftline.service.web.bodies import QUICK_BYTES, off_loop
 from driftline.service.web.documents import Reply
 from driftline.service.web.openapi import row_operation
@@ -128,7 +128,7 @@ async def predict(request: Request) -> Reply:
     except BadRow as error:
         raise row_bodies.by_line(error, file) from None
     request.scope["ensemble"] = name
-    predictions = await listed(answer.predictions, answer.dated, answer.timezone)
+    predictions = await encoded(answer.predictions, answer.dated, answer.timezone)
     warnings = file.warnings + answer.warnings if file else answer.warnings
     if query.levels and query.levels[-1] < 1:
         warnings.append(

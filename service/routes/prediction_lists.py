@@ -48,7 +48,7 @@ class Prediction(BaseModel):
     """With `explain`."""
 
 
-async def listed(predictions: Predictions, dated: bool = False, zone: str | None = None) -> msgspec.Raw:
+async def encoded(predictions: Predictions, dated: bool = False, zone: str | None = None) -> msgspec.Raw:
     """A list of `Prediction`, as JSON text."""
     width = (
         2 + len(predictions.classes or ()) + 3 * len(predictions.intervals) + 4 * len(predictions.votes or ())
