@@ -4,6 +4,7 @@ import asyncio
 import pickle
 import time
 from collections.abc import Callable, Iterable
+from concurrent.futures import wait
 from contextlib import suppress
 from functools import partial
 from itertools import islice
@@ -202,8 +203,11 @@ class Loaded:
         """Whether the steps are at their end, and else the fit that they wait for, if any."""
         began = time.perf_counter()
         for fit in steps:
-            if fit or time.perf_counter() - began > (TURN_S if self._readers else LONGEST_TURN_S):
+            # A quick fit is waited for here, since the way through the event loop takes three wake-ups.
+            if fit and fit.future and (self._readers or wait([fit.future], TURN_S).not_done):
                 return False, fit
+            if time.perf_counter() - began > (TURN_S if self._readers else LONGEST_TURN_S):
+                return False, None
         return True, None
 
 

@@ -1,7 +1,7 @@
 """What the parts of an engine share: the database, its threads and its background tasks.
 
-Coordination happens on the event loop, and whatever blocks goes to a thread. No thread waits for
-another, so a small pool serves any number of ensembles.
+Coordination happens on the event loop, and whatever blocks goes to a thread. No thread waits long
+for another, so a small pool serves any number of ensembles.
 """
 
 import asyncio

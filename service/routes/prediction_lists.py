@@ -1,6 +1,7 @@
 """Predictions, which the engine gives as columns, as the JSON list that users get."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import chain
 
 import msgspec
@@ -10,7 +11,7 @@ from pydantic import BaseModel, ConfigDict
 from driftline.models.arrays import Array
 from driftline.models.columns import plain
 from driftline.models.predictions import Predictions
-from driftline.models.rows import label_name
+from driftline.models.rows import Label, label_name
 from driftline.models.times import spell_times
 from driftline.service.web.bodies import off_loop
 from driftline.service.web.documents import encode
@@ -68,18 +69,17 @@ def _objects(predictions: Predictions, dated: bool, zone: str | None) -> bytes:
     """Whole columns are encoded and then dealt into a template, in a third of the time that dicts take."""
     if not (size := len(predictions)):
         return b""
-    labels = None if predictions.classes is None else list(map(encode, predictions.classes))
+    labels, keys = (None, []) if predictions.classes is None else _class_texts(*predictions.classes)
     columns, shares = [_answers(predictions.point, labels)], [b""] * size
     if (chances := predictions.probabilities) is not None:
         cells, width = _numbers(chances.ravel()), chances.shape[1]
         columns += [cells[at::width] for at in range(width)]
-        keys = [_literal(label_name(label)) + b":%b" for label in (predictions.classes or ())[:width]]
         if _NULL in cells or _NULL in columns[0]:  # classes that were not known yet, which come last
             known = ((chances == chances).sum(axis=1) * (predictions.point == predictions.point)).tolist()
-            by_count = {count: _shares(keys, count) for count in set(known)}
+            by_count = {count: _shares(keys[:count], width) for count in set(known)}
             shares = [by_count[count] for count in known]
         else:
-            shares = [_shares(keys, width)] * size
+            shares = [_shares(keys[:width], width)] * size
     rest = b""
     for text, *more in _other_fields(predictions, labels, dated, zone):
         rest += text
@@ -88,9 +88,15 @@ def _objects(predictions: Predictions, dated: bool, zone: str | None) -> bytes:
     return template % tuple(chain.from_iterable(zip(*columns, strict=True)))
 
 
-def _shares(keys: list[bytes], known: int) -> bytes:
-    text = b',"probabilities":{%b}' % b",".join(keys[:known]) if known else b""
-    return text + b"%.0b" * (len(keys) - known)  # takes a value and writes none of it
+@lru_cache(64, typed=True)
+def _class_texts(*classes: Label) -> tuple[Cells, list[bytes]]:
+    """Each class as an answer, and as a part of the template for `probabilities`."""
+    return list(map(encode, classes)), [_literal(label_name(label)) + b":%b" for label in classes]
+
+
+def _shares(keys: list[bytes], width: int) -> bytes:
+    text = b',"probabilities":{%b}' % b",".join(keys) if keys else b""
+    return text + b"%.0b" * (width - len(keys))  # takes a value and writes none of it
 
 
 def _other_fields(

@@ -18,11 +18,11 @@ from driftline.models.settings import Limits
 
 MEDIA_TYPE = "application/json"
 MAX_DEPTH = 32
-_LONG_BYTES = 2**20
+LONG_BYTES = 2**20  # one call of a decoder would hold up other threads for too long
 _CONTENT_TYPE = (b"content-type", MEDIA_TYPE.encode())
 
-_decode = msgspec.json.Decoder().decode
-_decode_keys = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
+decode_value = msgspec.json.Decoder().decode
+decode_keys = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 _decode_items = msgspec.json.Decoder(list[msgspec.Raw]).decode
 # NaN and infinity are written as null.
 encode = msgspec.json.Encoder(enc_hook=lambda value: np.asarray(value).item()).encode
@@ -40,7 +40,7 @@ def decode(body: bytes, limits: Limits) -> dict[str, Any]:
     """The object that a body holds."""
     body = body.removeprefix(codecs.BOM_UTF8)
     try:
-        document = _decode(body) if len(body) < _LONG_BYTES else _decode_long(body, limits)
+        document = decode_value(body) if len(body) < LONG_BYTES else _decode_long(body, limits)
     except RecursionError:
         raise _too_deep() from None
     except (msgspec.MsgspecError, UnicodeError) as error:
@@ -60,12 +60,14 @@ def check_depth(document: Any) -> None:
 def _decode_long(body: bytes, limits: Limits) -> Any:
     """Row by row, since other threads cannot run during one call of the decoder."""
     try:
-        parts = _decode_keys(body)
+        parts = decode_keys(body)
         rows = _decode_items(parts.pop("rows"))
     except (msgspec.ValidationError, KeyError):
-        return _decode(body)
+        return decode_value(body)
     check_shape(len(rows), 0, limits)
-    return {key: _decode(part) for key, part in parts.items()} | {"rows": [_decode(row) for row in rows]}
+    return {key: decode_value(part) for key, part in parts.items()} | {
+        "rows": [decode_value(row) for row in rows]
+    }
 
 
 def _diagnosis(body: bytes, error: Exception) -> Exception:
