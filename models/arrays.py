@@ -4,7 +4,6 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, TypeVar, cast
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
@@ -28,6 +27,8 @@ def vector_kernel(function: Function) -> Function:
 
 
 def _compiled(function: Function, fastmath: bool | set[str]) -> Function:
+    import numba  # not at the top: the client needs only the types here, and starts sooner without it
+
     compiled = numba.njit(nogil=True, error_model="numpy", fastmath=fastmath)(function)
     with suppress(RuntimeError):  # with no folder to write to, each start compiles anew
         compiled.enable_caching()
