@@ -12,8 +12,6 @@ from driftline.models.rows import Label, Rows
 from driftline.models.settings import Settings
 from driftline.models.spans import Span
 
-BLOCK = 64  # no run of rows that a learner is given crosses a multiple of this
-
 
 class Trainable(Kind):
     """What the members of every task have in common."""
@@ -82,7 +80,7 @@ class Learner(Protocol):
         """How many rows from `start` can be learned in one run: at least one."""
 
     def learn(self, encoded: Any, start: int, stop: int) -> Outcome:
-        """Predict each row, then learn it."""
+        """Predict each row, then learn it. The rows lie in one of the stream's `blocks`."""
 
     def predict(self, query: Query) -> Predictions:
         """Changes nothing."""

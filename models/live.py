@@ -9,13 +9,14 @@ from pydantic import ValidationError
 
 from driftline.models import changes
 from driftline.models.arrays import Array, grown
+from driftline.models.blocks import block_room, into_block
 from driftline.models.drift import DriftWatch
 from driftline.models.errors import Conflict, DriftlineError, InvalidInput, LimitExceeded, NotFound
 from driftline.models.fits import Fit
 from driftline.models.forecast.learner import ForecastLearner
 from driftline.models.insight import details_of
 from driftline.models.kinds import Setup, Spec, Task
-from driftline.models.learner import BLOCK, Learner, Outcome
+from driftline.models.learner import Learner, Outcome
 from driftline.models.membership import Membership, Steps
 from driftline.models.predictions import Predictions, Query
 from driftline.models.recipes import resolve
@@ -83,7 +84,7 @@ class LiveEnsemble:
         while start < rows.size:
             room = min(
                 rows.size - start,
-                BLOCK - self.rows % BLOCK,
+                block_room(self.rows),
                 self.scoreboard.room(),
                 learner.room(encoded, start),
                 members.room(),
@@ -200,7 +201,7 @@ class LiveEnsemble:
             members.restart()
         elif outcome.failures:
             members.fail(outcome.failures)
-        if self.rows % BLOCK == 0 and self._drift.drifted(self.rows):
+        if not into_block(self.rows) and self._drift.drifted(self.rows):
             members.record("drift")
             self.learner.adapt()
             for policy in members.policies:

@@ -13,15 +13,16 @@ def _spec(kind: str, **params: Any) -> Spec:
 
 
 def _chunks(inputs: str) -> Spec:
-    member = {"kind": "extra_trees", "params": {"trees": 4, "leaf_decay": 0.7, "inputs": inputs}}
-    pace = {"chunk_size": 512, "last": 1500, "early": True, "follow_drift": True}
-    return _spec("add_per_chunk", member=member, max_members=2, **pace)
+    member = {"kind": "extra_trees", "params": {"trees": 6, "leaf_decay": 0.7, "inputs": inputs}}
+    pace = {"chunk_size": 1024, "last": 2000, "early": True, "follow_drift": True}
+    return _spec("add_per_chunk", member=member, max_members=1, **pace)
 
 
 _RETRAIN = _spec("retrain", every=4096, growth=0.4, last=16_000)
 _CLASSES: dict[str, Any] = {
     "members": [
         _spec("linear"),
+        _spec("discriminant"),
         _spec("mlp", replay=4, learning_rate=0.007),
         _spec("mlp", replay=4, learning_rate=0.007, inputs="recent"),
         _spec("mlp", replay=4, learning_rate=0.007, inputs="delayed"),

@@ -7,14 +7,15 @@ from typing import Any
 import numpy as np
 
 from driftline.models.arrays import Array, grown, kernel
+from driftline.models.blocks import BLOCK, block_room, into_block
 from driftline.models.class_scores import ClassScores
 from driftline.models.kinds import Task
-from driftline.models.learner import BLOCK, Outcome
+from driftline.models.learner import Outcome
 from driftline.models.rows import Label, Rows, id_keys, label_key, label_name
 
 ROLLING = 1024  # rows behind a rolling figure
 AMENDABLE = 32_768  # rows whose scores a correction can still change
-MARKS = 256  # points on the timeline; when it is full, neighbours are merged
+MARKS = 128  # points on the timeline; when it is full, neighbours are merged
 SHRINK = 2.0**-96  # sums of errors are kept this much smaller, so that no finite label overflows them
 ROW = np.dtype(
     [(name, "f8") for name in ("ts", "truth", "point", "baseline", "weight")]
@@ -42,7 +43,7 @@ class Scoreboard:
 
     def room(self) -> int:
         """The most rows that `add` takes next, so that they do not wrap around."""
-        return BLOCK - self._count % BLOCK
+        return block_room(self._count)
 
     def add(self, outcome: Outcome, rows: Rows, which: slice) -> None:
         size, at = len(outcome.truth), self._count % AMENDABLE
@@ -117,7 +118,7 @@ class Scoreboard:
         ]
 
     def mark_due(self) -> bool:
-        return self._count % self._stride == 0
+        return self._count % self._stride == 0 and not into_block(self._count)
 
     def mark(self, ts: float | None, weights: dict[str, float]) -> None:
         """Add a point to the timeline, with the weight of each role."""

@@ -38,7 +38,7 @@ class Settings(Params):
     history: int = Field(32_768, ge=64, le=2_000_000)
     """How many recent rows are kept in memory for training."""
     transform: Literal["auto", "none"] | None = None
-    """With `auto`, the default recipe's choice, members learn the square root of a count-like `y`."""
+    """With `auto`, the default recipe's choice, members may learn the root or logarithm of `y`."""
     categorical: list[str] = Field(default_factory=list)
     """Features whose numbers are codes, not quantities."""
     timezone: str | None = None

@@ -40,7 +40,7 @@ class Aggregator(Kind):
     """
 
     roles: tuple[str, ...] = ()
-    any_unit = False  # True if numbers may be shown as members learn them, which can be square roots
+    any_unit = False  # True if numbers may be shown as members learn them, which can be roots or logarithms
 
     @property
     def learns(self) -> bool:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from driftline.models.arrays import Array
+from driftline.models.blocks import BLOCK
 from driftline.models.forecast import forecasting, reports
 from driftline.models.forecast.committee import Committee
 from driftline.models.forecast.effects import Effects
@@ -19,7 +20,7 @@ from driftline.models.forecast.questions import questions_of
 from driftline.models.forecast.review import Review
 from driftline.models.forecast.training import training, try_out
 from driftline.models.kinds import Setup
-from driftline.models.learner import BLOCK, Fitted, Job, Outcome
+from driftline.models.learner import Fitted, Job, Outcome
 from driftline.models.predictions import Predictions, Query
 from driftline.models.registry import AGGREGATORS
 from driftline.models.roster import Seat
@@ -64,7 +65,11 @@ class ForecastLearner:
         """A review or a new column comes at the start of a run."""
         if self._review_comes_at(encoded, start):
             return 1
-        room = min(self._review.due - self._panel.journal.count, BLOCK, len(encoded.y) - start)
+        room = min(
+            self._review.due - self._panel.journal.count,
+            BLOCK - self._panel.journal.count % BLOCK,
+            len(encoded.y) - start,
+        )
         room = min([room, *(row - start for row in encoded.novelties if row > start)])
         if not self._review.has_step:
             firsts: dict[str | None, float] = {}

@@ -9,7 +9,7 @@ from driftline.models.arrays import Array, grown, kernel
 from driftline.models.formulas import softmax
 from driftline.models.members.base import Member, MemberParams, Table
 from driftline.models.members.boosting import BINS, bin_edges, binned, boost, descend
-from driftline.models.members.scaling import Scaler, most_related
+from driftline.models.members.scaling import Scaler
 from driftline.models.members.thinning import thinned
 
 MAX_INPUTS = 160
@@ -44,8 +44,8 @@ def _add_up(
 class BoostedTreesParams(MemberParams):
     trees: int = Field(60, ge=1, le=1000)
     """The number of trees."""
-    depth: int = Field(5, ge=1, le=8)
-    """The depth of each tree."""
+    max_depth: int = Field(5, ge=1, le=8)
+    """The most cuts between the root and a leaf."""
     learning_rate: float = Field(0.15, gt=0, le=1)
     """The share of each tree's step that is taken."""
     leaf_rate: float = Field(0.0, ge=0, le=1)
@@ -81,7 +81,7 @@ class BoostedTrees(Member):
         else:
             self._start = np.median(y, keepdims=True)
         chance = min(max(1500 / len(x), 0.5), 0.8) * 0.5 ** ((len(table) - rows) / HALF_LIFE)
-        shape, rates = (params.trees, params.depth), (params.learning_rate, 0.7, min(5.0, len(x) / 20))
+        shape, rates = (params.trees, params.max_depth), (params.learning_rate, 0.7, min(5.0, len(x) / 20))
         bins = binned(x, columns, edges)
         trees, self._values, self._gains = boost(
             bins, y, weight, chance, self._start, classes, shape, rates, seed
@@ -113,11 +113,12 @@ class BoostedTrees(Member):
         return gains
 
     def _run(self, table: Table, y: Array) -> Array:
-        leaves = descend(table.x, self._feature, self._threshold, self.params.depth)
+        leaves = descend(table.x, self._feature, self._threshold, self.params.max_depth)
         return _add_up(leaves, self._start, self._values, y, table.weight, self.params.leaf_rate, self._clip)
 
     def _choose_inputs(self, table: Table) -> Array:
         if len(table.columns) <= MAX_INPUTS:
             return np.arange(len(table.columns))
         scaler = Scaler(table, one_hot=False)
-        return np.unique(scaler.sources[most_related(scaler.transform(table.x[-2000:]), table, MAX_INPUTS)])
+        scaler.limit(table, MAX_INPUTS)
+        return np.unique(scaler.sources)

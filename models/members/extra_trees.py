@@ -56,7 +56,7 @@ class ExtraTreesParams(MemberParams):
     """The fewest rows in a leaf."""
     max_depth: int = Field(64, ge=1, le=256)
     """The most cuts between the root and a leaf."""
-    max_features: float = Field(0.5, gt=0, le=1)
+    feature_share: float = Field(0.5, gt=0, le=1)
     """The share of features tried at each cut. In a wide table, about twice their square root at most."""
     leaf_decay: float = Field(1.0, gt=0, le=1)
     """Below 1, leaves go on learning row by row, and each new row shrinks the older ones by this factor."""
@@ -86,7 +86,7 @@ class ExtraTrees(Member):
         rows = rows[table.weight[rows] > 0]
         columns = by_column(table.x, rows, table.columns)
         y = table.y[rows] if classes else (table.y[rows] - centre) / unit[1]
-        tries = max(1, min(round(width * params.max_features), max(16, int(2 * width**0.5))))
+        tries = max(1, min(round(width * params.feature_share), max(16, int(2 * width**0.5))))
         crowded = params.trees * len(rows) * (table.outputs + 1) // LEAF_CELLS
         min_leaf = max(params.min_leaf if len(rows) > 20 else 1, crowded)
         seed = (self.setup.seed + len(table)) % 2**31

@@ -8,7 +8,7 @@ from pydantic import Field
 from driftline.models.arrays import Array, grown, kernel
 from driftline.models.formulas import dot, has_jumped, kalman_gain, softmax, track_size
 from driftline.models.members.base import Member, MemberParams, Table
-from driftline.models.members.scaling import Scaler, centre_and_spread, most_related, scale_rows
+from driftline.models.members.scaling import Scaler, centre_and_spread, scale_rows
 
 MAX_INPUTS = 160  # a row costs their square
 FIT_ROWS = 2000
@@ -84,9 +84,8 @@ class Linear(Member):
     def fit(self, table: Table) -> None:
         classes = self.setup.task == "classification"
         table = table.take(slice(-FIT_ROWS * (1 if self.params.drift and table.in_order else 16), None))
-        self._scaler = Scaler(table, knee=3.0 if classes else 30.0)
-        if len(self._scaler) > MAX_INPUTS:
-            self._scaler.keep(most_related(self._scaler.transform(table.x), table, MAX_INPUTS))
+        self._scaler = Scaler(table, knee=3.0, roots=True) if classes else Scaler(table, knee=30.0)
+        self._scaler.limit(table, MAX_INPUTS)
         size, factor = len(self._scaler) + 1, 10 if classes else 1
         coefficients, covariance = np.zeros((table.outputs, size)), np.eye(size) / (self.params.l2 * factor)
         if not classes:

@@ -9,12 +9,12 @@ import numpy as np
 from pydantic import Field
 
 from driftline.models.arrays import Array, grown, kernel
-from driftline.models.learner import BLOCK
+from driftline.models.blocks import BLOCK, block_length
 from driftline.models.members import network
 from driftline.models.members.base import Member, MemberParams, Table
-from driftline.models.members.network import BATCH
-from driftline.models.members.scaling import Scaler, centre_and_spread, most_related
+from driftline.models.members.scaling import Scaler, centre_and_spread
 
+BATCH = 32
 MAX_INPUTS = 512
 MAX_STEPS = 20_000
 EAGER_ROWS = 4000  # with fewer, it replays up to four times as much
@@ -22,18 +22,18 @@ LATEST_ROWS = 400  # a quarter of each replayed batch comes from these
 
 
 @kernel
-def _draw(steps: int, rows: int, size: int, reach: int, evenly: bool) -> Array:
-    """(steps, BATCH) places in a ring, biased to its latest rows unless `evenly`.
+def _draw(steps: int, batch: int, rows: int, size: int, reach: int, evenly: bool) -> Array:
+    """(steps, batch) places in a ring, biased to its latest rows unless `evenly`.
 
     All networks of an ensemble draw alike, so that the first brings the rows into the cache for the rest.
     """
     np.random.seed(rows % 2**32)
-    places = np.empty((steps, BATCH), np.int64)
+    places = np.empty((steps, batch), np.int64)
     for step in range(steps):
-        for at in range(BATCH):
+        for at in range(batch):
             draw = np.random.random()
             if not evenly:
-                draw *= min(LATEST_ROWS / reach, 1.0) if at < BATCH // 4 else draw
+                draw *= min(LATEST_ROWS / reach, 1.0) if at < batch // 4 else draw
             places[step, at] = (rows - 1 - int(draw * reach)) % size
     return places
 
@@ -58,7 +58,7 @@ class MlpParams(MemberParams):
 
 
 class Mlp(Member):
-    """A multilayer perceptron with ReLU units. With `replay` it keeps learning between fits."""
+    """A multilayer perceptron with smooth ReLU units. With `replay` it keeps learning between fits."""
 
     kind = "mlp"
     Params = MlpParams
@@ -74,18 +74,15 @@ class Mlp(Member):
         self.prepare(table)
         layers, rng = self._blank_layers(), np.random.default_rng([self.setup.seed, len(table)])
         for layer in layers:
-            deviation = (0.3 if layer is layers[-1] else 0.5 if layer is layers[0] else 1) / layer.shape[
-                1
-            ] ** 0.5
-            layer[:2, :-1] = rng.normal(0, deviation, layer[0, :-1].shape)
+            gain = 0.3 if layer is layers[-1] else 0.5 if layer is layers[0] else 1
+            layer[:2, :-1] = rng.normal(0, gain / layer.shape[1] ** 0.5, layer[0, :-1].shape)
         self._pack(layers)
         steps = min(max(self.params.epochs * len(table) // BATCH, min(4 * len(table), 300)), MAX_STEPS)
         self._train(table, rng.integers(len(table), size=(steps, BATCH)))
 
     def prepare(self, table: Table) -> None:
-        self._scaler = Scaler(table)
-        if len(self._scaler) > MAX_INPUTS:
-            self._scaler.keep(most_related(self._scaler.transform(table.x[-2000:]), table, MAX_INPUTS))
+        self._scaler = Scaler(table, roots=True)
+        self._scaler.limit(table, MAX_INPUTS)
         centre, spread = centre_and_spread(table.y)
         self._unit = np.array([] if self.setup.task == "classification" else [centre, spread or 1e-300])
         self._sizes = np.array([len(self._scaler), *self.params.hidden, table.outputs])
@@ -110,10 +107,12 @@ class Mlp(Member):
             self._sizes = np.array([*self._sizes[:-1], history.outputs])
             self._pack([*layers, grown(last, history.outputs, axis=2)])
         eagerness = min(max(EAGER_ROWS / min(rows, self._since_drift), 1), 4)
-        self._since_drift += BLOCK
+        new = block_length(rows - 1)
+        self._since_drift += new
         reach = min(len(history), self.params.memory, self._since_drift) if history.in_order else len(history)
-        steps = math.ceil(BLOCK * self.params.replay * eagerness / BATCH)
-        self._train(history, _draw(steps, rows, len(history), reach, not history.in_order))
+        batch = BATCH * new // BLOCK
+        steps = math.ceil(new * self.params.replay * eagerness / batch)
+        self._train(history, _draw(steps, batch, rows, len(history), reach, not history.in_order))
 
     def adapt(self) -> None:
         if self.params.follow_drift:
@@ -121,7 +120,8 @@ class Mlp(Member):
 
     def _train(self, table: Table, batches: Array) -> None:
         params, scaler = self.params, self._scaler
-        rates = params.learning_rate, params.weight_decay, params.averaging
+        size = batches.shape[1] / BATCH  # a larger batch takes the steps of several small ones
+        rates = params.learning_rate * size**0.5, params.weight_decay * size**0.5, params.averaging * size
         data = table.x, table.y, table.weight
         network.train(
             data, batches, scaler.plan, scaler.knee, self._state, self._sizes, self._unit, self._steps, rates

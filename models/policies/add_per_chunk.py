@@ -5,14 +5,16 @@ from typing import TYPE_CHECKING, Literal
 from pydantic import Field
 
 from driftline.models.arrays import Array
+from driftline.models.blocks import LONG_BLOCK, block_length
 from driftline.models.kinds import Params, Setup, Spec, Task
-from driftline.models.learner import BLOCK
 from driftline.models.policies.base import NEVER, Policy
 from driftline.models.policies.pace import Pace
 from driftline.models.spans import Length, Span
 
 if TYPE_CHECKING:
     from driftline.models.membership import Membership
+
+AFTER_DRIFT = LONG_BLOCK, 2 * LONG_BLOCK  # the numbers of rows since drift on which members are trained
 
 
 class AddPerChunkParams(Params):
@@ -75,14 +77,15 @@ class AddPerChunk(Policy):
 
     def on_drift(self, members: "Membership") -> None:
         if self.params.follow_drift:
-            self._since = members.rows - BLOCK
+            self._since = members.rows - block_length(members.rows - 1)
 
     def after(self, members: "Membership", times: Array | None) -> None:
         last, fresh = self.params.last, members.rows - self._since
-        latest = Span(last=min(last, fresh) if isinstance(last, int) else last)
         if closed := self._pace.closed(members.rows, times):
-            span, size = closed
-            self._early = False
-            members.recruit(self, self.params.member, latest if last else span, delay=size // 8)
-        elif (self._early and members.rows.bit_count() == 1) or fresh in (2 * BLOCK, 4 * BLOCK):
-            members.recruit(self, self.params.member, latest, delay=0)
+            self._early, delay = False, closed[1] // 8
+        elif (self._early and members.rows.bit_count() == 1) or fresh in AFTER_DRIFT:
+            delay = 0
+        else:
+            return
+        latest = Span(last=min(last, fresh) if isinstance(last, int) else last)
+        members.recruit(self, self.params.member, closed[0] if closed and not last else latest, delay=delay)

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Literal
 from pydantic import Field
 
 from driftline.models.arrays import Array
+from driftline.models.blocks import into_block
 from driftline.models.kinds import Params, Setup, Spec
-from driftline.models.learner import BLOCK
 from driftline.models.policies.base import NEVER, Policy
 from driftline.models.spans import Span
 
@@ -74,7 +74,7 @@ class OnDrift(Policy):
         due = acting or rows >= self._regrow_at
         if due:
             self._regrow_at = rows + max(min(rows - self._since, LONGEST_PAUSE), 1)
-        if due or rows % BLOCK == 0:
+        if due or not into_block(rows):
             for seat in members.roster:
                 if seat.id in self._following:
                     # Other policies' refits heed this span too, so none brings the old concept back.

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 from pydantic import Field
 
 from driftline.models.arrays import Array
+from driftline.models.blocks import BLOCK, block_room, into_block
 from driftline.models.kinds import Params, Setup, Spec
-from driftline.models.learner import BLOCK
 from driftline.models.policies.base import NEVER, Policy
 from driftline.models.policies.pace import Pace
 from driftline.models.spans import Length, Span
@@ -69,7 +69,8 @@ class Retrain(Policy):
         period = rows - self._fitted_at
         self._fitted_at = rows
         self._grown_at = NEVER if due and not growing else self._next_growth(rows)
-        delay = 0 if rows < AT_ONCE else min(period, self._grown_at - rows) // 2 // BLOCK * BLOCK
+        delay = 0 if rows < AT_ONCE else min(period, self._grown_at - rows) // 2
+        delay = max(delay - into_block(rows + delay), 0)
         span = Span(last=self.params.last)
         for seat in members.roster:
             if seat.owner in (None, self.name):
@@ -80,7 +81,7 @@ class Retrain(Policy):
     def _next_growth(self, rows: int) -> int:
         target = math.ceil(rows * (1 + self._growth))
         if target > 4 * BLOCK:
-            target = math.ceil(target / BLOCK) * BLOCK
+            target += block_room(target - 1) - 1
         every = self.params.every
         # A fit just before a regular one would be wasted.
         regular = (rows // every + 1) * every if isinstance(every, int) else NEVER
@@ -90,7 +91,7 @@ class Retrain(Policy):
         """Each such refit doubles the wait for the next: new names may never stop coming."""
         rows = members.rows
         if (
-            rows % BLOCK
+            into_block(rows)
             or rows - self._fitted_at < self._patience * BLOCK
             or not members.learner.wants_refit()
         ):

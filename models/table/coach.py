@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from driftline.models.arrays import Array, grown
-from driftline.models.learner import BLOCK, Fitted
+from driftline.models.blocks import BLOCK, into_block
+from driftline.models.learner import Fitted
 from driftline.models.members.base import Member
 from driftline.models.roster import Seat
 from driftline.models.spans import Span
@@ -72,12 +73,12 @@ class Coach:
         if trained.successor:
             model.take_over(seat.model)
         # Members with delayed inputs will learn the open block when it ends.
-        stop = history.rows - (history.rows % BLOCK if model.inputs == "delayed" else 0)
+        stop = history.rows - (into_block(history.rows) if model.inputs == "delayed" else 0)
         missed = np.arange(max(trained.since, history.rows - len(history)), stop)
         if model.online and len(missed) and pipeline.layout.in_order:
             model.learn(pipeline.kept(model, history.slots(missed)))
         seat.model, pipeline.panel.fitted[seat.id] = model, (trained.columns, trained.outputs)
-        pipeline.panel.welcome(seat, block_starts=history.rows % BLOCK == 0)
+        pipeline.panel.welcome(seat, block_starts=not into_block(history.rows))
         if trained.answers is not None:
             self._trials[seat.id] = trained
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from driftline.models.arrays import Array, grown
-from driftline.models.learner import BLOCK
+from driftline.models.blocks import BLOCK, LONG_BLOCK
 from driftline.models.spans import Span, seconds
 
 CELLS = 16_000_000  # rows times columns; a wide table keeps fewer rows
@@ -17,7 +17,7 @@ class History:
     """A ring: row `n` is at `n % capacity`. Runs of rows never cross a block's end, so they never wrap."""
 
     def __init__(self, capacity: int) -> None:
-        self.capacity = -(-capacity // BLOCK) * BLOCK
+        self.capacity = -(-capacity // LONG_BLOCK) * LONG_BLOCK
         self.rows = 0
         self.x = np.zeros((0, 0))
         self.facts: dict[str, Array] = {name: np.zeros(0) for name in FACTS}
@@ -46,7 +46,7 @@ class History:
         """Give up the oldest rows if the table has grown too wide to keep them all."""
         capacity = self.capacity
         while capacity * width > CELLS and capacity >= 2 * FEWEST_ROWS:
-            capacity = capacity // (2 * BLOCK) * BLOCK
+            capacity = capacity // (2 * LONG_BLOCK) * LONG_BLOCK
         if capacity < self.capacity:
             numbers = self.numbers(Span(last=capacity))
             slots = self.slots(numbers[np.argsort(numbers % capacity)])

@@ -78,7 +78,7 @@ class Jury:
 
     def _outward(self, votes: Votes) -> Votes:
         target = self._target
-        if self.aggregator.any_unit or not target.root:
+        if self.aggregator.any_unit or target.unit.name == "plain":
             return votes
         return replace(votes, answers=target.outward(votes.answers), y=target.outward(votes.y))
 

@@ -8,7 +8,7 @@ label says. Its *context* is for the aggregator: corrections to a number, or sco
 import numpy as np
 
 from driftline.models.arrays import Array, kernel
-from driftline.models.learner import BLOCK
+from driftline.models.blocks import BLOCK
 from driftline.models.table import series_state as s
 from driftline.models.table.layout import LAST
 from driftline.models.table.series_state import Past, cycle_back
@@ -113,6 +113,8 @@ def _compare_features(tracked: Array, moves: Array, state: Array, x: Array, stal
             x[tracked[at, 2]] = excess
         if tracked[at, 3] >= 0:
             x[tracked[at, 3]] = excess
+        if tracked[at, 4] >= 0 and not stale:
+            x[tracked[at, 4]] = state[s.X_MEAN + at] - state[s.X_SLOW + at]
         if moves[at] > 0 and not np.isnan(change):
             total, count = total + min(abs(change) / moves[at], 20.0), count + 1
     return np.log(total / max(count, 1) + 0.03)

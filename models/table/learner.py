@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from driftline.models.arrays import NOTHING, Array
+from driftline.models.blocks import BLOCK, LONG_BLOCK, into_block
 from driftline.models.errors import InvalidInput
 from driftline.models.insight import shares_of
-from driftline.models.learner import BLOCK, Fitted, Job, Outcome
+from driftline.models.learner import Fitted, Job, Outcome
 from driftline.models.predictions import Predictions, Query, Vote
 from driftline.models.roster import Seat
 from driftline.models.rows import Label, Rows
@@ -48,14 +49,14 @@ class TableLearner:
         return self._encoder.encode(rows, learning=True)
 
     def room(self, encoded: Batch, start: int) -> int:
-        batch = encoded[start : start + BLOCK]
+        batch = encoded[start : start + LONG_BLOCK]
         if self._held is None:
             return self._run_length(batch)
         joined = batch.served.astype(bool)
         if joined[0]:
             self._release(everything=True)  # the backfill is over, and its labels are older than these
         other = np.flatnonzero(joined != joined[0])
-        return min([self._run_length(batch) if joined[0] else BLOCK, *other[:1].tolist()])
+        return min([self._run_length(batch) if joined[0] else len(batch), *other[:1].tolist()])
 
     def learn(self, encoded: Batch, start: int, stop: int) -> Outcome:
         pipeline, batch = self._pipeline, encoded[start:stop]
@@ -150,7 +151,7 @@ class TableLearner:
                 "seasons": [steps for steps in timeline.past.periods.tolist() if steps],
             }
         if not pipeline.classes:
-            found["square_root"] = pipeline.target.root
+            found["learned_as"] = pipeline.target.unit.name
         return found
 
     def metrics(self) -> dict[str, Any]:
@@ -217,7 +218,7 @@ class TableLearner:
         """Returns the surprises."""
         start, surprises = 0, []
         while start < len(batch):
-            size = self._run_length(batch[start : start + BLOCK])
+            size = self._run_length(batch[start : start + LONG_BLOCK])
             surprises.append(self._pipeline.learn(batch[start : start + size])[2])
             start += size
         return surprises
@@ -230,7 +231,7 @@ class TableLearner:
         packed[:] = served.pack(said, pipeline.names())
         self._held.add(replace(batch, served=packed, y=batch.y.copy(), raw=batch.raw.copy()))
         # Drift shows when labels are released, not when rows come.
-        surprise = np.concatenate([NOTHING, *self._release()]) if self._rows % BLOCK == 0 else NOTHING
+        surprise = np.concatenate([NOTHING, *self._release()]) if not into_block(self._rows) else NOTHING
         anomaly = None if pipeline.classes else np.zeros(len(batch), bool)
         return said, anomaly, surprise
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from driftline.models.aggregators.base import Votes
 from driftline.models.arrays import Array, grown
-from driftline.models.learner import BLOCK
+from driftline.models.blocks import LONG_BLOCK
 
 ROWS = 1024
 CELLS = 65_536  # rows times classes; fewer rows are kept where classes are many
@@ -74,7 +74,9 @@ class Ledger:
         block = Entry(runs[0].first, roles, fresh, join(late) if len(late) == len(runs) else None)
         self.blocks.append(block)
         self.open = []
-        while len(self.blocks) * BLOCK > max(min(ROWS, CELLS // outputs), 2 * BLOCK):
+        while block.first + len(fresh.y) - self.blocks[0].first > max(
+            min(ROWS, CELLS // outputs), LONG_BLOCK
+        ):
             self.blocks.popleft()
         return block
 

@@ -6,8 +6,8 @@ import numpy as np
 
 from driftline.models.aggregators.base import Votes
 from driftline.models.arrays import NOTHING, Array
+from driftline.models.blocks import BLOCK, LONG_BLOCK, block_room, into_block
 from driftline.models.kinds import Setup
-from driftline.models.learner import BLOCK
 from driftline.models.members.base import Member, Table
 from driftline.models.settings import Settings
 from driftline.models.spans import Span
@@ -56,7 +56,7 @@ class Pipeline:
         self.jury = Jury(settings.aggregator, Setup(settings.task, settings.seed), self.layout, self.target)
         self.uncertainty = Uncertainty()
         self.must_restart = False
-        self._stale_gaps, self._was_served = np.zeros(BLOCK), np.zeros(BLOCK, bool)
+        self._stale_gaps, self._was_served = np.zeros(LONG_BLOCK), np.zeros(LONG_BLOCK, bool)
         self._weight_unit = 1.0
         self._label_changes = 0
 
@@ -66,13 +66,13 @@ class Pipeline:
 
     def names(self) -> served.Names:
         return served.Names(
-            self.panel.roles, self._encoder.labels if self.classes else None, self.target.root
+            self.panel.roles, self._encoder.labels if self.classes else None, self.target.unit.key
         )
 
     def room(self) -> int:
         """The number of rows until the block ends or, in the first block, the history doubles."""
         rows = self.history.rows
-        return BLOCK - rows % BLOCK if rows >= BLOCK else (1 << rows.bit_length()) - rows
+        return block_room(rows) if rows >= BLOCK else (1 << rows.bit_length()) - rows
 
     def answer(self, batch: Batch) -> Said:
         """What the ensemble says about these rows now."""
@@ -118,10 +118,10 @@ class Pipeline:
                 votes.answers, asked.stale_x, votes.columns, votes.categorical, *stale, y, votes.weight
             )
         self.jury.ledger.open.append(Entry(first, panel.roles, votes, late))
-        slot, place = first % history.capacity, slice(first % BLOCK, first % BLOCK + len(batch))
+        slot, place = first % history.capacity, slice(first % LONG_BLOCK, first % LONG_BLOCK + len(batch))
         history.facts["said"][slot : slot + len(batch)] = said.point
         self._stale_gaps[place], self._was_served[place] = gaps[1], was_served & ~votes.near
-        if history.rows % BLOCK == 0:
+        if not into_block(history.rows):
             self._close_block()
         if history.rows.bit_count() == 1 or history.rows % SURVEY_ROWS == 0:
             self._survey()
@@ -239,14 +239,14 @@ class Pipeline:
         slots = slice(start, start + len(block.fresh.y))
         table = layout.table(history.x[slots], facts["y"][slots], block.fresh.weight)
         if block.late:
-            self._learn_late(block.fresh, block.late, table, facts["series"][slots])
+            self._learn_late(block, table, facts["series"][slots])
         if online := [at for at in panel.delayed if panel.seats[at].model.online]:
             panel.ask(online, table, np.empty_like(block.fresh.answers), learn=True, note=True)
         if self.classes and self.rare.count(table.y, layout.outputs):
             numbers = np.arange(block.first, history.rows)
             self.rare.offer(numbers, facts["key"][slots], table.x, table.y, facts["weight"][slots])
         if self.classes and not self.timed:
-            self._label_changes += int(np.count_nonzero(np.diff(history.latest("y", BLOCK + 1))))
+            self._label_changes += int(np.count_nonzero(np.diff(history.latest("y", len(table) + 1))))
         layout.in_order = self.timed or self._label_changes >= 2 * (layout.outputs - 1)
         history.fit_in_memory(layout.width)
         panel.each(self._rehearse)
@@ -257,9 +257,12 @@ class Pipeline:
         if member.rehearses:
             member.rehearse(self.kept(member, slice(len(self.history))), self.history.rows)
 
-    def _learn_late(self, fresh: Votes, late: Votes, table: Table, series: Array) -> None:
+    def _learn_late(self, block: Entry, table: Table, series: Array) -> None:
         """Train for far rows: on what was really served if that was far, else on stale answers."""
-        panel, was_served = self.panel, self._was_served[-len(table) :]
+        panel, fresh, late = self.panel, block.fresh, block.late
+        assert late is not None
+        place = slice(block.first % LONG_BLOCK, block.first % LONG_BLOCK + len(table))
+        was_served = self._was_served[place]
         late.answers = fresh.answers.copy()
         if not panel.seats:
             return
@@ -271,7 +274,7 @@ class Pipeline:
         result = self.jury.learn_late(late)
         if not self.classes:
             result[was_served] = np.nan  # those errors were counted as they came
-            where = late.near, self._stale_gaps[-len(table) :], series
+            where = late.near, self._stale_gaps[place], series
             self.uncertainty.observe(late.answers, result, table.y, where, lead=False)
 
     def _survey(self) -> None:
@@ -279,12 +282,11 @@ class Pipeline:
         history = self.history
         self._weight_unit = float(history.latest("weight", SURVEY_ROWS).mean()) or 1.0
         self.features.survey(history, SURVEY_ROWS)
-        raw, y, said = (history.latest(name, len(history)) for name in ("raw", "y", "said"))
-        if self.target.survey(raw, y, said, history.rows):
+        if self.target.survey(history):
             self._start_afresh()
 
     def _start_afresh(self) -> None:
-        """The few rows so far were learned in another unit, or with a wild value: derive them again."""
+        """The rows so far were learned in another unit, or with a wild value: derive them again."""
         history, target, timeline = self.history, self.target, self.features.timeline
         slots = history.slots(history.numbers(Span()))
         facts = {name: column[slots] for name, column in history.facts.items()}

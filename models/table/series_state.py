@@ -21,7 +21,8 @@ Y, RESIDUAL, Y_MEAN, RESIDUAL_MEAN, BASE_MEAN = range(7, 22, 3)
 SEASON = 22  # for each season: the last row's lag, profile and usual residual, and the profile before
 X_LAST = SEASON + 8
 X_MEAN = X_LAST + TRACKED
-CLASSES = X_MEAN + TRACKED  # for each class: three averages of its share, and two of its residual
+X_SLOW = X_MEAN + TRACKED  # an average of the average, which lags it by the trend
+CLASSES = X_SLOW + TRACKED  # for each class: three averages of its share, and two of its residual
 PER_CLASS = 5
 # A cell of the grid. PROFILE and RESIDUAL_PROFILE hold a fading average over the cycles of each season.
 STAMP, CELL_Y, CELL_RESIDUAL, PROFILE, RESIDUAL_PROFILE, CELL_SIZE = 0, 1, 2, 3, 5, 7
@@ -30,8 +31,8 @@ STAMP, CELL_Y, CELL_RESIDUAL, PROFILE, RESIDUAL_PROFILE, CELL_SIZE = 0, 1, 2, 3,
 class Past(NamedTuple):
     """states: (series, 1 + SAVED, state). grids: (series, cells, CELL_SIZE). periods: (2,) in steps, or 0.
 
-    tracked: (features, 4) the columns of a feature, its change, and it less its average for recent
-    and for delayed inputs; -1 for none. moves: (TRACKED,) usual changes. runs: (32, 2) how often a run
+    tracked: (features, 5) the columns of a feature, its change, it less its average for recent and for
+    delayed inputs, and its trend; -1 for none. moves: (TRACKED,) usual changes. runs: (32, 2) how often a run
     of each length went on and ended. clock: the step, the origin and the longest gap that counts as near.
     """
 
@@ -80,12 +81,13 @@ def absorb_features(tracked: Array, moves: Array, state: Array, x: Array) -> Non
         if np.isnan(value):
             continue
         if np.isnan(mean):
-            state[X_MEAN + at] = value
+            state[X_MEAN + at] = state[X_SLOW + at] = value
         else:
             move, usual = abs(value - state[X_LAST + at]), moves[at]
             moves[at] = usual + 0.01 * (min(move, 100 * usual) - usual) if usual > 1e-200 else move
             reach = 30 * moves[at]  # one wild value must not sit in the average for long
             state[X_MEAN + at] += 0.04 * min(max(value - mean, -reach), reach)
+            state[X_SLOW + at] += 0.1 * (state[X_MEAN + at] - state[X_SLOW + at])
         state[X_LAST + at] = value
 
 

@@ -15,8 +15,8 @@ from driftline.models.rows import Label, id_keys, label_name
 VERSION = 1
 HEAD = np.dtype(
     {
-        "names": ["version", "near", "root", "members", "outputs", "terms", "gap", "point", "baseline"],
-        "formats": ["u1", "?", "?", "<u2", "<u2", "<u2", "<f4", "<f8", "<f8"],
+        "names": ["version", "near", "members", "outputs", "terms", "gap", "point", "baseline", "unit"],
+        "formats": ["u1", "?", "<u2", "<u2", "<u2", "<f4", "<f8", "<f8", "<f8"],
     }
 )
 
@@ -34,7 +34,7 @@ class Names:
 
     roles: tuple[str, ...]
     classes: list[Label] | None
-    root: bool
+    unit: float
 
     def role_keys(self) -> Array:
         return np.array([xxh32_intdigest(role.encode()) for role in self.roles], np.uint32)
@@ -60,7 +60,7 @@ def pack(said: Said, names: Names) -> list[bytes]:
     _, outputs, terms = votes.context.shape
     records = np.zeros(len(said.point), _record(len(names.roles), outputs, terms))
     head = records["head"]
-    head["version"], head["near"], head["root"], head["gap"] = VERSION, votes.near, names.root, said.gap
+    head["version"], head["near"], head["unit"], head["gap"] = VERSION, votes.near, names.unit, said.gap
     head["members"], head["outputs"], head["terms"] = len(names.roles), outputs, terms
     head["point"], head["baseline"] = said.point, said.baseline
     records["roles"], records["classes"] = names.role_keys(), names.class_keys(outputs)
@@ -91,7 +91,7 @@ def unpack(served: Array, said: Said, names: Names) -> Array:
 def _restore(said: Said, rows: Array, records: Array, places: Array, names: Names) -> None:
     """places: (rows, outputs) where each of a record's outputs is now."""
     votes, head = said.votes, records["head"]
-    usable = head["root"] == names.root
+    usable = head["unit"] == names.unit
     said.gap[rows], votes.near[rows] = head["gap"], head["near"]
     said.result[rows], votes.context[rows], votes.answers[:, rows] = 0, 0, np.nan
     said.result[rows[:, None], places] = np.where(usable[:, None], records["result"], np.nan)
@@ -108,7 +108,7 @@ def _grouped(served: Array) -> list[tuple[Array, Array]]:
     groups: dict[tuple[bytes, int], list[int]] = {}
     for row, data in enumerate(served.tolist()):
         if data and data[0] == VERSION and len(data) > HEAD.itemsize:
-            groups.setdefault((data[3:9], len(data)), []).append(row)
+            groups.setdefault((data[2:8], len(data)), []).append(row)
     found = []
     for (shape, size), rows in groups.items():
         members, outputs, terms = np.frombuffer(shape, "<u2").tolist()

@@ -1,8 +1,10 @@
-"""The numbers that members learn: with wild values pulled in, and for counts perhaps their square root."""
+"""The numbers that members learn: with wild values pulled in, and perhaps in another unit."""
 
 import numpy as np
 
 from driftline.models.arrays import Array, kernel
+from driftline.models.table.history import History
+from driftline.models.table.units import Unit, logarithm_for_sizes, root_for_counts
 
 TRUSTED_ROWS = 16  # too few rows to call any of them wild
 ROOT_ROW = 256  # the square root is decided once, here
@@ -27,23 +29,23 @@ def _tame(y: Array, bounds: Array) -> Array:
 class Target:
     """Maps users' numbers to what members learn, and back. Classes pass unchanged."""
 
-    def __init__(self, classes: bool, may_root: bool) -> None:
-        self.root = False
+    def __init__(self, classes: bool, auto: bool) -> None:
+        self.unit = Unit()
         self.believable = -1e150, 1e150  # answers outside this range are nonsense
-        self._classes, self._may_root = classes, may_root
+        self._classes, self._auto = classes, auto
         self._bounds = np.array([np.inf, -np.inf, 0.0])
         self._settled = -np.inf, np.inf
         self._never_negative, self._negatives = False, 0
 
     def inward(self, y: Array) -> Array:
-        return np.sign(y) * np.sqrt(np.abs(y)) if self.root else y
+        return self.unit.inward(y)
 
     def outward(self, y: Array) -> Array:
-        return y * np.abs(y) if self.root else y
+        return self.unit.outward(y)
 
     def floored(self, y: Array) -> Array:
         """Under the default recipe, labels that were never negative get no negative answer or bound."""
-        return np.maximum(y, 0) if self._may_root and self._never_negative else y
+        return np.maximum(y, 0) if self._auto and self._never_negative else y
 
     def room(self, y: Array) -> int:
         """How many of these labels can be learned in one run: the first negative one ends it."""
@@ -70,36 +72,40 @@ class Target:
         self._never_negative = self._negatives == 0
         if high > low:
             self._settled = 2 * low - high, 2 * high - low
-            self.believable = low - 1000 * (high - low), high + 1000 * (high - low)
+            reach = np.log(1000) if self.unit.name == "logarithm" else 1000 * (high - low)
+            self.believable = low - reach, high + reach
 
-    def survey(self, raw: Array, tamed: Array, said: Array, rows: int) -> bool:
-        """Revise from the latest rows and what was said of them. True if they must be learned afresh."""
+    def survey(self, history: History) -> bool:
+        """Revise from the kept rows and what was said of them. True if they must be learned afresh."""
+        rows = history.rows
         if self._classes or rows < TRUSTED_ROWS // 2:
             return False
+        tamed = history.latest("y", len(history))
         low, high = _inner_range(tamed, max(1, len(tamed) // (20 if rows <= ROOT_ROW else 1000)))
         if not high > low:
             return False
         spoiled = rows <= ROOT_ROW and bool(max(tamed.max() - high, low - tamed.min()) > 50 * (high - low))
-        rooted = rows == ROOT_ROW and self._may_root and _errors_grow_with_level(raw, said)
-        if rooted:
-            self.root = True
-            low, high = self.inward(np.array([low, high] if spoiled else [tamed.min(), tamed.max()]))
-        if spoiled or rooted or rows > ROOT_ROW:
+        if unit := self._better_unit(history):
+            # A range in the old unit has cut off any series that is far larger than the first ones.
+            tail = max(1, len(tamed) // (20 if spoiled else 1000))
+            low, high = _inner_range(unit.inward(history.latest("raw", len(history))), tail)
+            self.unit = unit
+        if spoiled or unit or rows > ROOT_ROW:
             self._bounds[:] = low, high, max(rows, TRUSTED_ROWS)
             self.settle()
-        return spoiled or rooted
+        return spoiled or unit is not None
+
+    def _better_unit(self, history: History) -> Unit | None:
+        if not self._auto or self.unit.name == "logarithm":
+            return None
+        raw, series = history.latest("raw", len(history)), history.latest("series", len(history))
+        if unit := logarithm_for_sizes(raw, series):
+            return unit
+        return (
+            root_for_counts(raw, history.latest("said", len(history))) if history.rows == ROOT_ROW else None
+        )
 
 
 def _inner_range(values: Array, tail: int) -> tuple[float, float]:
     ordered = np.partition(values, [tail, len(values) - 1 - tail])
     return float(ordered[tail]), float(ordered[-1 - tail])
-
-
-def _errors_grow_with_level(y: Array, said: Array) -> bool:
-    """As they do for counts and concentrations, which are easier to learn as square roots."""
-    if not 0 <= y.min() < 0.4 * np.median(y):
-        return False
-    y, said = y[len(y) // 4 :], said[len(y) // 4 :]
-    errors = np.abs(y - said)[np.argsort(said)]
-    low, high = np.median(errors[: len(y) // 2]), np.median(errors[len(y) // 2 :])
-    return bool(high > 1.2 * low and high > 0.05 * np.median(y))

@@ -34,7 +34,7 @@ class Timeline:
             states=np.zeros((1, 1 + s.SAVED, s.CLASSES)),
             grids=np.zeros((1, 0, s.CELL_SIZE)),
             periods=np.zeros(2, np.int64),
-            tracked=np.zeros((0, 4), np.int64),
+            tracked=np.zeros((0, 5), np.int64),
             moves=np.zeros(s.TRACKED),
             runs=np.zeros((32, 2)),
             clock=np.array([np.nan, origin, 1.5]),
@@ -50,13 +50,14 @@ class Timeline:
         """Follow these new numeric columns, of a table that now has this many features."""
         layout, tracked = self._layout, self.past.tracked.tolist()
         for column in columns[: s.TRACKED - len(tracked)]:
-            change = recent = delayed = -1
+            change = recent = delayed = trend = -1
             if features <= WITH_COLUMNS:
                 name = layout.names[column]
                 change, delayed = layout.add("recent", name=name), layout.add("delayed", name=name)
-                recent = layout.add("recent", name=name) if self.past.classes else -1
-            tracked.append([column, change, recent, delayed])
-        self.past = self.past._replace(tracked=np.array(tracked, np.int64).reshape(-1, 4))
+                if self.past.classes:
+                    recent, trend = layout.add("recent", name=name), layout.add("recent", name=name)
+            tracked.append([column, change, recent, delayed, trend])
+        self.past = self.past._replace(tracked=np.array(tracked, np.int64).reshape(-1, 5))
 
     def make_room(self, series: int) -> None:
         """For series numbered below this, and for all classes so far."""

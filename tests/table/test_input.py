@@ -111,3 +111,31 @@ def test_the_floor_at_zero_lifts_with_the_first_negative_label():
     in_two = ensemble()
     in_two.learn(cut(rows, 0, 305))
     assert in_two.learn(cut(rows, 305)).predictions.point.tolist() == said[305:].tolist()
+
+
+def shops(sizes, days):
+    rng, day, shop = np.random.default_rng(0), *np.divmod(np.arange(days * len(sizes)), len(sizes))
+    offer = rng.normal(size=len(day))
+    y = np.array(sizes)[shop] * np.exp(0.3 * offer + rng.normal(0, 0.05, len(day)))
+    return Rows(len(y), {"offer": offer}, y, 1.0 * day, [f"shop {at}" for at in shop])
+
+
+def test_a_small_series_is_answered_as_well_as_a_large_one():
+    rows, live = shops(np.geomspace(3, 30_000, 10), 300), ensemble()
+    shares = (error(live, rows) / rows.y)[2000:].reshape(-1, 10).mean(axis=0)
+    assert live.learner.inferred()["learned_as"] == "logarithm"
+    assert shares.max() < 0.07, "the noise alone gives 0.04"
+
+
+def test_series_that_only_lie_far_apart_keep_their_unit():
+    rows, live = shops([1, 1], 300), ensemble()
+    live.learn(replace(rows, y=rows.y + np.tile([5, 5000], 300)))
+    assert live.learner.inferred()["learned_as"] != "logarithm"
+
+
+def test_classes_that_differ_only_in_their_shape_are_told_apart():
+    rng = np.random.default_rng(0)
+    shared, wide = rng.normal(size=600), rng.random(600) < 0.5
+    gap = rng.normal(size=600) * np.where(wide, 1.0, 0.1)
+    rows = Rows(600, {"a": shared + gap, "b": shared - gap}, wide.tolist())
+    assert error(ensemble("classification", members=[{"kind": "discriminant"}]), rows)[200:].mean() < 0.2

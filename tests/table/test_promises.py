@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 from driftline.models.arrays import grown
+from driftline.models.blocks import LONG_FROM
 from tests.table.streams import ask, cut, demand, ensemble, numbers, unruly
 
 TASKS = ["classification", "regression"]
@@ -37,6 +38,15 @@ def test_cutting_rows_into_calls_changes_nothing(task, more, seed, cuts):
     assert_array_equal(in_pieces(pieces, rows, cuts), in_pieces(whole, rows, []))
     assert pieces.members() == whole.members()
     assert "member_failed" not in whole.membership.roster.event_counts
+
+
+@pytest.mark.parametrize("more", [{}, {"label_delay": 70, "history": 300}])
+@pytest.mark.parametrize("task", TASKS)
+def test_cuts_change_nothing_once_blocks_are_long(task, more):
+    rows = unruly(LONG_FROM + 1200, task, 5)
+    cuts = np.random.default_rng(0).choice(np.arange(LONG_FROM - 200, rows.size), 60, replace=False)
+    whole = in_pieces(ensemble(task, **more), rows, [])
+    assert_array_equal(in_pieces(ensemble(task, **more), rows, cuts), whole)
 
 
 @pytest.mark.parametrize("task", TASKS)
