@@ -26,11 +26,11 @@ class Part:
 
 NEEDS = ("lightgbm", "openpyxl", "psutil", "statsmodels")
 PARTS = {
-    "accuracy": Part("Accuracy on classes and numbers", "--rows 1500", ("streams", "offline")),
+    "accuracy": Part("Accuracy on classes and numbers", "--rows 1500 --first 2", ("streams", "offline")),
     "forecast_accuracy": Part(
-        "Accuracy of forecasts", "--rows 1500 --origins 4", ("streams", "offline", "peer_python")
+        "Accuracy of forecasts", "--rows 1500 --origins 4 --first 2", ("streams", "offline", "peer_python")
     ),
-    "rare_labels": Part("A rare class with late labels", "--rows 8000 --step 100", ("offline",)),
+    "rare_labels": Part("A rare class with late labels", "--rows 5000 --step 100 --first 1", ("offline",)),
     "service": Part("Speed over HTTP", "--rows 4000 --seconds 0.3 --rounds 1", ("streams", "postgres")),
     "forecast_update": Part("Updating a forecast", takes=("peer_python",)),
     "forest_predict": Part("A forest's predictions"),
@@ -79,6 +79,8 @@ def main() -> int:
     print("# Benchmarks")
     machine = f"{platform.system()} on {os.cpu_count()} {platform.machine()} cores"
     say(f"{machine}; Python {platform.python_version()}, {versions}.")
+    if args.quick:
+        say("A quick run: short streams cost more a row than long ones, and their errors vary widely.")
     failed = []
     for name in args.parts or PARTS:
         say(f"## {PARTS[name].title}")

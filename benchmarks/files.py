@@ -49,6 +49,11 @@ def _csv(frame: pd.DataFrame, **options: Any) -> bytes:
     return frame.to_csv(index=False, **options).encode()
 
 
+def _read_ndjson(file: io.BytesIO) -> pd.DataFrame:
+    frame = pd.read_json(file, lines=True, precise_float=True)
+    return frame.assign(ts=pd.to_datetime(frame["ts"], format="ISO8601"))
+
+
 _read_csv = partial(pd.read_csv, parse_dates=["ts"])
 FORMATS = {
     "CSV": Format(_csv, _read_csv),
@@ -56,7 +61,7 @@ FORMATS = {
     "CSV, gzip": Format(lambda frame: gzip.compress(_csv(frame), 1), partial(_read_csv, compression="gzip")),
     "NDJSON": Format(
         lambda frame: frame.to_json(orient="records", lines=True, date_format="iso").encode(),
-        partial(pd.read_json, lines=True, precise_float=True, convert_dates=["ts"]),
+        _read_ndjson,
     ),
     "Parquet": Format(pd.DataFrame.to_parquet, pd.read_parquet),
     "xlsx": Format(_xlsx, partial(pd.read_excel, engine="openpyxl")),

@@ -99,25 +99,31 @@ _FORECASTS: dict[str, tuple[str, Callable[[], pd.DataFrame], str, int, int]] = {
 }
 
 
-def public(tasks: tuple[str, ...], only: list[str] | None, offline: bool) -> Iterator[Stream]:
+def public(wanted: str, only: list[str] | None, offline: bool) -> Iterator[Stream]:
     for name, (dataset, roles) in _tables().items():
         task = "regression" if dataset.task == datasets.base.REG else "classification"
-        if task in tasks and name in (only or [name]) and at_hand(name, dataset, offline):
+        if task == wanted and name in (only or [name]) and at_hand(name, dataset, offline):
             yield Stream(name, task, from_river(dataset, ROWS, **roles))
     for name, (task, read, *about) in _FORECASTS.items():
-        if task in tasks and name in (only or [name]):
+        if task == wanted and name in (only or [name]):
             yield Stream(name, task, read(), *about)
 
 
 def add_choices(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--only", nargs="+", metavar="NAME", help="measure on these streams alone")
+    parser.add_argument("--first", type=int, metavar="N", help="use only so many streams of each task")
     parser.add_argument("--rows", type=int, help="use only so many rows of each stream")
     parser.add_argument("--offline", action="store_true", help="download nothing")
 
 
 def chosen(args: argparse.Namespace, *tasks: str) -> list[Stream]:
     """The streams that `--streams` and the flags of `add_choices` ask for."""
-    found = (
-        in_folder(args.streams, tasks, args.only) if args.streams else public(tasks, args.only, args.offline)
-    )
-    return [stream.head(args.rows) for stream in found]
+
+    def of(task: str) -> Iterator[Stream]:
+        return (
+            in_folder(args.streams, (task,), args.only)
+            if args.streams
+            else public(task, args.only, args.offline)
+        )
+
+    return [stream.head(args.rows) for task in tasks for stream in islice(of(task), args.first)]

@@ -8,6 +8,7 @@ before them. `shuttle_thinned` is Shuttle with all but a seeded sample of its po
 import argparse
 from collections.abc import Iterator
 from functools import partial
+from itertools import islice
 
 import numpy as np
 from river import datasets
@@ -91,7 +92,8 @@ def main() -> None:
     )
     with serving() as service:
         contest(
-            {stream.name: areas(service, stream, args.step) for stream in streams(args)}, higher_wins=True
+            {stream.name: areas(service, stream, args.step) for stream in islice(streams(args), args.first)},
+            higher_wins=True,
         )
 
 
