@@ -18,7 +18,7 @@ from driftline.service.files.roles import Roles, assign, lengthen
 from driftline.service.files.table import Table, as_text, quoted
 from driftline.service.files.times import Times
 from driftline.service.files.values import Kind, Values
-from driftline.service.files.words import mention_numbers, tidied
+from driftline.service.files.words import mention_numbers, mention_twins, tidied
 
 FEATURE = "x."  # in a reader's frame, this keeps features apart from y, ts, series, id, weight and line
 _KINDS: dict[str | None, Kind] = {"number": "number", "category": "text"}
@@ -102,6 +102,8 @@ class Reader:
             columns["ts"] = self._times.read(table, roles.time)
         columns |= self._typed(table, roles)
         columns |= {key: _names(table, names) for key in ("series", "id") if (names := getattr(roles, key))}
+        if self.learning and roles.series and table.hand_made:
+            mention_twins(",".join(roles.series), columns["series"], self._notes)
         if self.learning and roles.id and options.id is None:
             table.refuse(
                 roles.id[0],

@@ -44,15 +44,19 @@ def read_words(
             f"In the column {quoted(name)}, {listing(marks)} was read as missing; `text={name}` keeps it."
         )
         cells = cells.set(cells.is_in(marks).fill_null(False), None)
-    if twins := _twins(cells, distinct.difference(marks), known):
-        word, like = twins[0], quoted(twins[1])
-        if classes is not None:
-            cause = (
-                f"would be another class than {like}: spell them alike, or set `text={name}` if they differ"
-            )
-            table.refuse(name, cells == word, cause)
-        notes.append(f"In the column {quoted(name)}, {quoted(word)} and {like} count as different values.")
+    if classes is None:
+        mention_twins(name, cells, notes)
+    elif twins := _twins(cells, known):
+        cause = f"would be another class than {quoted(twins[1])}: spell them alike"
+        table.refuse(name, cells == twins[0], f"{cause}, or set `text={name}` if they differ")
     return cells
+
+
+def mention_twins(name: str, cells: pl.Series, notes: list[str]) -> None:
+    if twins := _twins(cells, []):
+        notes.append(
+            f"In the column {quoted(name)}, {' and '.join(map(quoted, twins))} count as different values."
+        )
 
 
 def mention_numbers(name: str, cells: pl.Series, notes: list[str]) -> None:
@@ -62,12 +66,13 @@ def mention_numbers(name: str, cells: pl.Series, notes: list[str]) -> None:
         notes.append(f"The column {quoted(name)} holds text such as {quoted(distinct[0])}, so not numbers.")
 
 
-def _twins(cells: pl.Series, new: set[str], known: list[str]) -> tuple[str, str] | None:
-    """The first of the `new` words that is another spelling of an earlier one, and that one."""
+def _twins(cells: pl.Series, known: list[str]) -> tuple[str, str] | None:
+    """The first word that is another spelling of a known or an earlier one, and that one."""
 
     def key(word: str) -> str:
         return unicodedata.normalize("NFKC", word).lower().rstrip(".")
 
+    new = set(cells.unique().to_list()) - {None, *known}
     spellings = {key(word): word for word in reversed(known)}
     if len({*map(key, new)} - spellings.keys()) == len(new):
         return None

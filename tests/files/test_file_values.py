@@ -85,6 +85,11 @@ def test_a_category_in_two_spellings_is_mentioned():
     assert "'Rain' and 'rain' count as different" in read("sky,y\nrain,1\nRain,2\n").warnings[0]
 
 
+def test_a_series_in_two_spellings_is_mentioned():
+    [warning] = read("series,y\nnorth,1\nNorth,2\n").warnings
+    assert "'North' and 'north' count as different" in warning
+
+
 def test_numbers_that_stay_text_are_mentioned():
     assert "'0 kg'" in read(one_column(f"{n} kg" for n in range(20)), target="n").warnings[0]
 
