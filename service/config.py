@@ -50,8 +50,8 @@ class Config(Params):
     metrics_key: SecretStr | None = None
     """Opens /metrics."""
 
-    max_loaded: int = Field(_ENGINE.max_loaded, ge=1)
-    """Ensembles in memory at once."""
+    max_loaded_bytes: int = Field(_ENGINE.max_loaded_bytes, ge=1)
+    """The memory for ensembles. Past it, those that were used longest ago leave."""
     max_queued: int = Field(_ENGINE.max_queued, ge=1)
     """Requests that may wait for one ensemble."""
     max_bodies: int = Field(4, ge=1)

@@ -51,7 +51,7 @@ def ensembles(bench: Bench) -> None:
                 found["list them, CLI"] = bench.ms(command(service, "ensembles"))
             return found | {"delete each": bench.ms(stack.close)}
 
-    say("So many ensembles, in ms for them all. Past `--max-loaded`, each call loads one from the database.")
+    say("So many ensembles, in ms for them all. Past `--max-loaded-bytes`, each call has to load one.")
     _by_database(bench, bench.sizes(1000, 1), costs)
 
 

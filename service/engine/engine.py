@@ -272,7 +272,7 @@ class Engine:
         loaded = {id: each.loaded for family in self._residents for id, each in family.residents.items()}
         return [
             {"name": row.name, "rows": row.rows}
-            | (await found.read(views.gauges) if (found := loaded.get(row.id)) and not found.broken else {})
+            | (await found.gauges() if (found := loaded.get(row.id)) and not found.broken else {})
             for row in rows
         ]
 

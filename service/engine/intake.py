@@ -1,7 +1,7 @@
 """Turning requests into log entries, in one transaction: admission, retries, late labels, corrections."""
 
 import time
-from collections import ChainMap, defaultdict
+from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
@@ -141,7 +141,7 @@ class Intake:
     ) -> tuple[Schema, Batch, list[int]]:
         """Go through rows with ids one by one, as if each were a request of its own."""
         assert rows.id is not None
-        known, unlabelled = ChainMap(dict[str, Known](), self._known), dict[str, Held]()
+        known, unlabelled = dict[str, Known](), dict[str, Held]()
         position, has_x = self._next_position(), has_values(rows)
         bare = bare_rows(rows)
         kept: list[int] = []
@@ -153,7 +153,7 @@ class Intake:
         originals, sent = self._originals(rows, labels), cache(lambda: waiting.held(rows, range(rows.size)))
 
         for at, (id, label) in enumerate(zip(rows.id, labels, strict=True)):
-            earlier = None if id is None else known.get(id)
+            earlier = None if id is None else known.get(id) or self._known.get(id)
             held = None if id is None else self._waiting.get(id) or unlabelled.get(id)
             if label is None:
                 receipt.unlabelled += 1
@@ -183,7 +183,7 @@ class Intake:
             result = replace(result, served=[served.get(at) for at in kept] if served else None)
         else:
             result = rows if len(kept) == rows.size else rows.take(kept)
-        self._known |= known.maps[0]
+        self._known |= known
         self._waiting |= unlabelled
         self._unlabelled |= unlabelled
         amending = set(corrections)

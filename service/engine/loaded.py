@@ -16,9 +16,10 @@ from sqlalchemy import Connection
 from driftline.models.errors import DriftlineError
 from driftline.models.fits import Fit
 from driftline.models.membership import Steps
+from driftline.service.engine import views
 from driftline.service.engine.backlog import Backlog, is_compiled
 from driftline.service.engine.fitting import Origin
-from driftline.service.engine.runtime import Runtime, ended, logger
+from driftline.service.engine.runtime import Json, Runtime, ended, logger
 from driftline.service.engine.state import Effect, State
 from driftline.service.store import checkpoints, journal, pickled
 from driftline.service.store.catalog import Log
@@ -34,6 +35,7 @@ BUSY_REPLAY_S = 5.0  # and this long if there is no pause,
 SAVING_SHARE = 0.05  # unless checkpoints would take more than this share of the time
 REPLAY_ENTRIES = 20_000
 COPIED_PAGES = 1024  # with more changed pages than this, learning waits rather than double the memory
+_UNPICKLABLE = (pickle.PicklingError, TypeError, AttributeError)  # as a plug-in may be
 
 
 class Stale(Exception):
@@ -56,6 +58,8 @@ class Loaded:
         self._unchanging = asyncio.Lock()  # held by learning, and by a checkpoint while it copies
         self._unsaved_s = self._saving_s = self._rested_at = 0.0
         self._torn = False
+        self.size_bytes, self._weighed_at = 0, -1
+        self._gauges: tuple[int, Json] = -1, {}
         self._origin = Origin(runtime.fitter, log.id, id, log.epoch, state.position)
         state.ensemble.membership.fits.run_on(self._origin)
 
@@ -77,11 +81,22 @@ class Loaded:
     async def read_aside(self, look: Callable[[State], Result], most_bytes: int) -> Result:
         """A long look, which holds up nobody if the state is small enough to copy."""
         twin = None
-        with suppress(
-            pickle.PicklingError, TypeError, AttributeError
-        ):  # a plug-in's aggregator may not pickle
+        with suppress(*_UNPICKLABLE):
             twin = await self.read(lambda state: pickled.copied(state, most_bytes))
         return await (self.read(look) if twin is None else self._runtime.compute(look, twin))
+
+    async def weigh(self) -> None:
+        """Bring `size_bytes` up to date, each time that the rows have grown by a quarter."""
+        if (rows := self.state.ensemble.rows) > 1.25 * self._weighed_at:
+            self._weighed_at = rows
+            with suppress(*_UNPICKLABLE):
+                self.size_bytes = await self.read(lambda state: pickled.size(_dump(state)))
+
+    async def gauges(self) -> Json:
+        """A scrape asks every ensemble, and most have not changed since the last."""
+        if (position := self.state.position) != self._gauges[0]:
+            self._gauges = position, await self.read(views.gauges)
+        return self._gauges[1]
 
     async def next_page(self, log: Log, until: int) -> journal.Page:
         def fetch(connection: Connection) -> tuple[journal.Page, int]:
@@ -152,7 +167,8 @@ class Loaded:
                 began, position, errors = time.perf_counter(), self.state.position, dict(self.errors)
                 lists: dict[str, bytes] = {}
                 some: list[tuple[bytes, bytes]]
-                pages = pickled.cut(await self.read(_dump), stored, lists)
+                dumped = await self.read(_dump)
+                self.size_bytes, pages = pickled.size(dumped), pickled.cut(dumped, stored, lists)
                 while len(some := await runtime.compute(list, islice(pages, COPIED_PAGES))) == COPIED_PAGES:
                     await add_pages(some)
             await add_pages(some)

@@ -13,5 +13,5 @@ class Options:
     cluster: str | None = None  # a Dask scheduler's address
     fit_timeout_s: float = 600  # for one fit of a member that is not compiled
     idle_s: float = 900  # an ensemble that is not used for this long leaves memory
-    max_loaded: int = 256  # past this many in memory, those used longest ago leave
+    max_loaded_bytes: int = 2**31  # past this, the ensembles that were used longest ago leave memory
     max_queued: int = 1024  # requests that may wait for one ensemble, to learn and again to predict

@@ -22,12 +22,17 @@ class Family:
     used: float = 0.0
     residents: dict[int, Resident] = field(default_factory=dict)
     upkeep: asyncio.Task | None = None
+    changed: float = 0.0  # when its log was last seen to have changed
     swept: float = 0.0  # when expired rows were last dropped
     retained: tuple[int, object] | None = None  # the head and retention for which the log is trimmed
 
     @property
     def busy(self) -> bool:
         return any(resident.busy for resident in self.residents.values())
+
+    @property
+    def size_bytes(self) -> int:
+        return sum(resident.loaded.size_bytes for resident in self.residents.values() if resident.loaded)
 
 
 class Residents:
@@ -37,6 +42,9 @@ class Residents:
 
     def __iter__(self) -> Iterator[Family]:
         return iter(list(self._families.values()))
+
+    def __len__(self) -> int:
+        return len(self._families)
 
     def use(self, log: Log, record: Record) -> Resident:
         if (family := self._families.get(log.id)) is None:

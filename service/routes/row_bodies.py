@@ -11,7 +11,7 @@ from starlette.requests import Request
 from driftline.models.columns import BadRow
 from driftline.models.errors import InvalidInput
 from driftline.models.kinds import Params, Task
-from driftline.models.records import ROW_KEYS, check_shape, rows_from
+from driftline.models.records import ROW_KEYS, rows_from
 from driftline.models.rows import Rows
 from driftline.models.schema import Schema
 from driftline.models.settings import Limits
@@ -69,7 +69,6 @@ class RowsBody(Row):
         if inline:
             raise InvalidInput(f"The body has both rows and {next(iter(inline))}: put that into each row.")
         if isinstance(self.rows, Rows):
-            check_shape(self.rows.size, len(self.rows.x), limits)
             return self.rows
         if not isinstance(self.rows, list):
             raise InvalidInput("In the body, rows must be a list.")
@@ -95,7 +94,7 @@ def is_json(request: Request) -> bool:
 
 def json_body(model: type[Body], body: bytes, query: Params, limits: Limits) -> Body:
     """The body, with those of its keys that were given in the query."""
-    document = decode_alike(body) or documents.decode(body, limits)
+    document = decode_alike(body, limits) or documents.decode(body, limits)
     for key in query.model_fields_set & model.__pydantic_fields__.keys():
         if document.setdefault(key, getattr(query, key)) != getattr(query, key):
             raise InvalidInput(f"The query and the body disagree on {key}: give it once.")

@@ -1,19 +1,18 @@
 """The ids of logged rows: what makes a retry safe, and a correction possible."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import msgspec
 import sqlalchemy as sa
 
 from driftline.models.rows import Label
+from driftline.service.store import statements
 from driftline.service.store.entry import Batch, Entry, listed
-from driftline.service.store.statements import chunks, insert
 from driftline.service.store.tables import ids
 
 _OF_KEYS = (ids.c.log_id == sa.bindparam("log")) & ids.c.key.in_(sa.bindparam("keys", expanding=True))
-_FIND = sa.select(*ids.c["key", "position", "place", "label"]).where(_OF_KEYS)
 
 
 class Known(NamedTuple):
@@ -32,11 +31,9 @@ def key(id: str) -> bytes:
 
 def find(connection: sa.Connection, log_id: int, wanted: Iterable[str]) -> dict[str, Known]:
     by_key, found = {key(id): id for id in wanted}, dict[str, Known]()
-    for keys in chunks(list(by_key)):
-        rows = connection.execute(_FIND, {"log": log_id, "keys": keys})
-        for row_key, position, place, label in sorted(map(tuple, rows)):
-            first = found.get(id := by_key[row_key]) or (position, place)
-            found[id] = Known(first[0], first[1], msgspec.msgpack.decode(label))
+    for row_key, position, place, label in _mentions(connection, log_id, list(by_key)):
+        first = found.get(id := by_key[row_key]) or (position, place)
+        found[id] = Known(first[0], first[1], msgspec.msgpack.decode(label))
     return found
 
 
@@ -48,13 +45,13 @@ def add(connection: sa.Connection, log_id: int, entries: Iterable[Entry]) -> Non
         for place, (id, label) in enumerate(_labels(entry))
         if id is not None
     ]
-    insert(connection, ids, rows)
+    statements.insert(connection, ids, rows)
 
 
 def remove(connection: sa.Connection, log_id: int, entries: list[Entry]) -> None:
     """Forget what these entries, which are neighbours in the log, said of their ids."""
     gone = list({key(id) for entry in entries for id, _ in _labels(entry) if id is not None})
-    for keys in chunks(gone):
+    for keys in statements.chunks(gone):
         query = ids.delete().where(
             _OF_KEYS, ids.c.position.between(entries[0].position, entries[-1].position)
         )
@@ -66,12 +63,17 @@ def take_back(connection: sa.Connection, log_id: int, position: int) -> list[tup
     correction that has thereby become the first word on its id."""
     query = ids.delete().filter_by(log_id=log_id, position=position).returning(ids.c.key)
     firsts: dict[bytes, tuple[int, int]] = {}
-    for keys in chunks(connection.scalars(query).all()):
-        for row_key, at, place, _ in sorted(
-            map(tuple, connection.execute(_FIND, {"log": log_id, "keys": keys}))
-        ):
-            firsts.setdefault(row_key, (at, place))
+    for row_key, at, place, _ in _mentions(connection, log_id, connection.scalars(query).all()):
+        firsts.setdefault(row_key, (at, place))
     return [first for first in firsts.values() if first[0] > position]
+
+
+def _mentions(
+    connection: sa.Connection, log_id: int, keys: Sequence[bytes]
+) -> list[tuple[bytes, int, int, bytes]]:
+    """Each label that these keys got, in the order of the log."""
+    columns = list(ids.c["key", "position", "place", "label"])
+    return sorted(map(tuple, statements.find(connection, columns, log_id, keys)))
 
 
 def _labels(entry: Entry) -> Iterable[tuple[str | None, Label]]:

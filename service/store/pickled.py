@@ -53,11 +53,15 @@ def dump(parts: dict[str, Any]) -> Pickled:
     return pickled
 
 
+def size(pickled: Pickled) -> int:
+    return sum(buffer.nbytes for buffers in pickled.values() for buffer in buffers)
+
+
 def copied(value: Any, most_bytes: int) -> Any:
     """A deep copy; None if it would take more than so many bytes."""
-    stream, *arrays = buffers = dump({"": value})[""]
-    if sum(buffer.nbytes for buffer in buffers) > most_bytes:
+    if size(whole := dump({"": value})) > most_bytes:
         return None
+    stream, *arrays = whole[""]
     return pickle.loads(stream, buffers=[np.array(array) for array in arrays])
 
 

@@ -1,4 +1,4 @@
-"""Writing rows of numbers, text and bytes, with none of SQLAlchemy's work for each value."""
+"""Reading and writing rows of numbers, text and bytes, with none of SQLAlchemy's work for each value."""
 
 from collections.abc import Iterator, Sequence
 from functools import cache, lru_cache
@@ -30,6 +30,17 @@ def upsert(connection: sa.Connection, table: sa.Table, rows: list[dict[str, Any]
         connection.exec_driver_sql(_compiled(statement, connection.dialect), rows)
 
 
+def find(
+    connection: sa.Connection, columns: Sequence[sa.Column], log_id: int, keys: Sequence[bytes]
+) -> Iterator[Any]:
+    """These columns of the rows that have one of these keys in a log."""
+    names, mark = ", ".join(f'"{column.name}"' for column in columns), _mark(connection.dialect.name)
+    for some in chunks(keys):
+        among = f'log_id = {mark} AND "key" IN ({", ".join([mark] * len(some))})'
+        query = f"SELECT {names} FROM {columns[0].table.name} WHERE {among}"
+        yield from connection.exec_driver_sql(query, (log_id, *some)).all()
+
+
 def execute_constant(connection: sa.Connection, statement: sa.ClauseElement, values: dict[str, Any]) -> None:
     """Run a statement that a module made once."""
     execute_text(connection, _compiled(statement, connection.dialect), values)
@@ -48,9 +59,13 @@ def chunks(items: Sequence[Item], size: int = 1000) -> Iterator[Sequence[Item]]:
     return (items[at : at + size] for at in range(0, len(items), size))
 
 
+def _mark(dialect: str) -> str:
+    return "?" if dialect == "sqlite" else "%s"
+
+
 @cache
 def _insert(table: sa.Table, dialect: str, count: int) -> str:
-    row = f"({', '.join(['?' if dialect == 'sqlite' else '%s'] * len(table.c))})"
+    row = f"({', '.join([_mark(dialect)] * len(table.c))})"
     names = ", ".join(f'"{column.name}"' for column in table.c)
     return f"INSERT INTO {table.name} ({names}) VALUES {', '.join([row] * count)}"
 

@@ -6,14 +6,13 @@ import msgspec
 import sqlalchemy as sa
 
 from driftline.models.rows import Label, Rows
+from driftline.service.store import statements
 from driftline.service.store.entry import listed
 from driftline.service.store.ids import key
-from driftline.service.store.statements import chunks, upsert
 from driftline.service.store.tables import waiting
 
 _OF_LOG = waiting.c.log_id == sa.bindparam("log")
 _OF_KEYS = _OF_LOG & waiting.c.key.in_(sa.bindparam("keys", expanding=True))
-_FIND = sa.select(*waiting.c["data", "since"]).where(_OF_KEYS)
 _REMOVE = waiting.delete().where(_OF_KEYS)
 
 
@@ -45,26 +44,23 @@ def held(rows: Rows, places: Sequence[int]) -> list[Held]:
 def put(connection: sa.Connection, log_id: int, rows: Sequence[tuple[Held, float]]) -> None:
     """Let rows wait, each since a time on the wall clock. The last one under an id stays."""
     encode = msgspec.msgpack.Encoder().encode
-    for some in chunks(rows, 10_000):
+    for some in statements.chunks(rows, 10_000):
         stored = {
             row.id: {"log_id": log_id, "key": key(row.id), "since": since, "ts": row.ts, "data": encode(row)}
             for row, since in some
         }
-        upsert(connection, waiting, list(stored.values()), replace=True)
+        statements.upsert(connection, waiting, list(stored.values()), replace=True)
 
 
 def find(connection: sa.Connection, log_id: int, ids: Iterable[str]) -> dict[str, tuple[Held, float]]:
     """The rows that wait under these ids, and since when."""
-    found = (
-        (_decode(data), since)
-        for keys in chunks([key(id) for id in ids])
-        for data, since in connection.execute(_FIND, {"log": log_id, "keys": keys})
-    )
+    rows = statements.find(connection, list(waiting.c["data", "since"]), log_id, [key(id) for id in ids])
+    found = ((_decode(data), since) for data, since in rows)
     return {row.id: (row, since) for row, since in found}
 
 
 def remove(connection: sa.Connection, log_id: int, ids: Iterable[str]) -> None:
-    for keys in chunks([key(id) for id in ids]):
+    for keys in statements.chunks([key(id) for id in ids]):
         connection.execute(_REMOVE, {"log": log_id, "keys": keys})
 
 

@@ -23,7 +23,7 @@ _CONTENT_TYPE = (b"content-type", MEDIA_TYPE.encode())
 
 decode_value = msgspec.json.Decoder().decode
 decode_keys = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
-_decode_items = msgspec.json.Decoder(list[msgspec.Raw]).decode
+decode_items = msgspec.json.Decoder(list[msgspec.Raw]).decode
 # NaN and infinity are written as null.
 encode = msgspec.json.Encoder(enc_hook=lambda value: np.asarray(value).item()).encode
 
@@ -61,7 +61,7 @@ def _decode_long(body: bytes, limits: Limits) -> Any:
     """Row by row, since other threads cannot run during one call of the decoder."""
     try:
         parts = decode_keys(body)
-        rows = _decode_items(parts.pop("rows"))
+        rows = decode_items(parts.pop("rows"))
     except (msgspec.ValidationError, KeyError):
         return decode_value(body)
     check_shape(len(rows), 0, limits)

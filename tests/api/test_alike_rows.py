@@ -6,21 +6,21 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from driftline.models.errors import InvalidInput, LimitExceeded
 from driftline.models.records import rows_from
-from driftline.models.settings import Limits
+from driftline.models.rows import Rows
+from driftline.models.schema import Schema
+from driftline.models.settings import Limits, Settings
+from driftline.service.engine.admission import as_sent
+from driftline.service.store.entry import Batch, pack
 from driftline.service.web import documents
 from driftline.service.web.alike_rows import LEAST_BYTES, decode_alike
 
+LIMITS, SETTINGS = Limits(), Settings(task="classification")
 VALUES = st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=3) | st.just([{"a": 1}])
 NAMES = st.sampled_from(["a", "b", "", "é", '"', "\\", "feature0", "__class__"])
 ROWS = st.fixed_dictionaries(
-    {},
-    optional={
-        "x": st.dictionaries(NAMES, VALUES, max_size=2) | VALUES,
-        "y": VALUES,
-        "id": VALUES,
-        "z": VALUES,
-    },
+    {"x": st.dictionaries(NAMES, VALUES, max_size=3)}, optional={"y": VALUES, "id": VALUES, "z": VALUES}
 )
 
 
@@ -28,20 +28,41 @@ def body_of(rows, **options):
     return json.dumps({"rows": rows, "ensemble": "e" * LEAST_BYTES}, **options).encode()
 
 
-def usual(body):
-    document = documents.decode(body, Limits())
-    return document | {"rows": rows_from(document["rows"], Limits())}
+def outcome(read, body):
+    """What admission makes of a body, when the feature `b` is known as a category."""
+    try:
+        document = read(body, LIMITS)
+        if document is None:
+            return None
+        if not isinstance(loose := document["rows"], Rows):
+            loose = rows_from(loose, LIMITS)
+        schema, rows = Schema("classification", {"b": "category"}).admit(
+            loose, SETTINGS, LIMITS, learning=True
+        )
+    except InvalidInput as error:
+        return str(error)
+    return document["ensemble"], schema, pack(Batch(as_sent(loose, rows)))
 
 
-@given(st.lists(ROWS | VALUES, max_size=2) | VALUES, st.booleans())
-def test_any_rows_come_out_as_they_would_have(rows, ascii_only):
-    body = body_of(rows * 2 if isinstance(rows, list) else rows, ensure_ascii=ascii_only)
-    assert (quick := decode_alike(body)) is None or repr(quick["rows"]) == repr(usual(body)["rows"])
+@given(ROWS, st.data(), st.booleans())
+def test_any_rows_come_out_as_they_would_have(first, data, ascii_only):
+    def varied(value):
+        if isinstance(value, dict):
+            return {key: varied(inner) for key, inner in value.items()}
+        return data.draw(st.just(value) | VALUES)
+
+    body = body_of([first, varied(first)] * 40, ensure_ascii=ascii_only)
+    assert (quick := outcome(decode_alike, body)) is None or quick == outcome(documents.decode, body)
 
 
-@pytest.mark.parametrize("options", [{}, {"indent": 2}, {"ensure_ascii": False}])
-def test_rows_with_the_same_keys_in_any_order_are_taken_and_others_are_not(options):
-    rows = [{"y": True, "x": {"é": 1, "b": None}}, {"x": {"b": "on", "é": 2.5}, "y": None}]
-    assert decode_alike(body := body_of(rows, **options)) == usual(body)
-    for odd in ({"x": {"é": 1}, "y": 1}, {"x": {"é": 1, "b": 1, "c": 1}, "y": 1}, rows[0] | {"ts": 1}):
-        assert decode_alike(body_of([*rows, odd], **options)) is None
+@pytest.mark.parametrize("count", [40, 15_000], ids=["short", "in pieces"])
+@pytest.mark.parametrize("options", [{}, {"indent": 2, "ensure_ascii": False}])
+def test_rows_with_the_same_keys_are_taken_and_others_are_not(count, options):
+    first, other = {"y": True, "x": {"é": 1, "b": 7, "c": "on"}}, {"x": {"b": 2.5, "c": 1, "é": None}, "y": 3}
+    rows = [first, other] * count
+    body = body_of([*rows, first], **options)
+    assert outcome(decode_alike, body) == outcome(documents.decode, body)
+    for odd in ({"x": {"é": 1}, "y": 1}, first | {"ts": 1}, first | {"x": first["x"] | {"b": 2**60 + 1}}, 5):
+        assert decode_alike(body_of([*rows, odd], **options), LIMITS) is None
+    with pytest.raises(LimitExceeded, match="limit is 2"):
+        decode_alike(body, Limits(rows=2))

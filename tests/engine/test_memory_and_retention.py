@@ -8,8 +8,9 @@ from driftline.models.errors import Conflict
 from driftline.models.kinds import Spec
 from driftline.models.live import LEARNERS
 from driftline.models.table.learner import TableLearner
-from driftline.service.engine import loaded
+from driftline.service.engine import loaded, upkeep
 from driftline.service.engine.state import State
+from driftline.service.store import pickled
 from tests.engine.driver import eventually, plane, sql
 
 DAY = 86_400
@@ -32,14 +33,24 @@ def test_idle_ensembles_leave_memory_and_come_back_unchanged(database_url, start
     assert engine.opinion("e") == before
 
 
-def test_only_the_ensembles_used_last_stay_in_memory(sqlite_url, start):
-    engine = start(sqlite_url, max_loaded=2)
+def test_only_the_ensembles_used_last_stay_in_memory(sqlite_url, start, monkeypatch):
+    monkeypatch.setattr(upkeep, "ALWAYS_LOADED", 1)
+    monkeypatch.setattr(pickled, "size", lambda _, size=pickled.size: 1000 * (size(_) > 1000))
+    engine = start(sqlite_url, max_loaded_bytes=2500)
     for name in "abcde":
         engine.create(name)
         engine.observe(name, plane(3))
     eventually(lambda: engine.in_memory() == {"d", "e"})
     assert [each["rows"] for each in engine.ensembles()["ensembles"]] == [3] * 5
     assert [each["name"] for each in engine.ensembles(offset=1, limit=2)["ensembles"]] == ["b", "c"]
+
+
+def test_an_ensemble_in_use_stays_in_memory_however_large(sqlite_url, start, monkeypatch):
+    monkeypatch.setattr(upkeep, "ALWAYS_LOADED", 1)
+    engine = start(sqlite_url, max_loaded_bytes=1)
+    for name in "ab":
+        engine.observe(name, plane(3))
+    eventually(lambda: engine.in_memory() == {"b"})
 
 
 def test_a_start_loads_nothing_and_a_load_learns_nothing_again(database_url, start, monkeypatch):
