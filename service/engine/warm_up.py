@@ -6,6 +6,7 @@ from types import SimpleNamespace
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from driftline.models.blocks import BLOCK
 from driftline.models.classic.flat_trees import FlatTrees
 from driftline.models.kinds import Spec
 from driftline.models.live import LEARNERS, LiveEnsemble
@@ -15,7 +16,8 @@ from driftline.models.rows import Rows
 from driftline.models.settings import Settings
 from driftline.service.store.checkpoints import release
 
-_ROWS = 130
+# Early rows are costly, so only one task goes on to the end of a block, where all tasks run the same kernels.
+_ROWS = {"classification": BLOCK + 4, "regression": 12, "forecast": 12}
 
 
 @cache
@@ -23,11 +25,11 @@ def warm_up() -> None:
     """Each task's default recipe learns a few rows and answers."""
     threadpool_limits(1)  # for good: sums must not depend on a machine's cores, nor threads spin on them
     release(), code_version()  # of the files that were imported, whatever an upgrade does to them later
-    steps = np.arange(_ROWS, dtype=np.float64)
-    wave, times = np.sin(steps), 1.7e9 + 3600 * steps
     for task in LEARNERS:
+        steps = np.arange(size := _ROWS[task], dtype=np.float64)
+        wave, times = np.sin(steps), 1.7e9 + 3600 * steps
         y = (wave > 0).tolist() if task == "classification" else wave
-        rows = Rows(_ROWS, {"a": np.cos(steps), "b": ["on", "off"] * (_ROWS // 2)}, y, times, dated=True)
+        rows = Rows(size, {"a": np.cos(steps), "b": ["on", "off"] * (size // 2)}, y, times, dated=True)
         ensemble = LiveEnsemble(Settings(task=task))
         ensemble.learn(rows.take(slice(0, -2)))
         levels = () if task == "classification" else (80.0,)
