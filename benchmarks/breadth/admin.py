@@ -77,7 +77,8 @@ def history(bench: Bench) -> None:
 
 def members(bench: Bench) -> None:
     service, client = bench.service, Client(bench.service.url)
-    ways = [way for way in bench.ways if way != "HTTP"]  # the client's call is one request
+    # The client's call is one request, so it stands for HTTP too.
+    ways = list(dict.fromkeys("client" if way == "HTTP" else way for way in bench.ways))
 
     def by_client(name: str, kind: str) -> None:
         if (member := client.add_member(name, kind))["status"] != "active":
@@ -89,7 +90,8 @@ def members(bench: Bench) -> None:
             "client": partial(by_client, name, kind),
             "CLI": command(service, "members", name, "add", kind),
         }
-        found: list[float | None] = [bench.ms(calls[way]) for way in ways]
+        first = bench.ms(calls[ways[0]])
+        found = [first, *(None if first > PATIENCE_MS else bench.ms(calls[way]) for way in ways[1:])]
         for member in client.members(name)[1:]:
             client.remove_member(name, member["id"])
         for member in own.members()[1:]:
@@ -104,7 +106,9 @@ def members(bench: Bench) -> None:
                 taught[size] = stack.enter_context(_taught(service, task, size, **settings)), own
             warm = taught.pop(50)
             for kind in filter(bench.wants, _kinds(client, task)):
-                found = costs(kind, *warm, [way for way in ways if way != "CLI"])  # loads its libraries
+                found = costs(kind, *warm, ["library"]) + costs(
+                    kind, *warm, ["client"]
+                )  # loads its libraries
                 for at, (size, pair) in enumerate(taught.items()):
                     slow = at > 0 and (found[0] or 0) > PATIENCE_MS
                     found = [None] * len(ways) if slow else costs(kind, *pair, ways)
@@ -112,7 +116,7 @@ def members(bench: Bench) -> None:
 
     say(
         "Adding a member of each kind to a history of so many rows, in ms. "
-        f"One that takes over {PATIENCE_MS:,} ms is not added to the longer history."
+        f"One that takes over {PATIENCE_MS:,} ms is not added again, by another way or to the longer history."
     )
     cost_table(ways, (found for task in HISTORIES for found in measured(task)))
 

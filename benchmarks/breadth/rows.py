@@ -63,7 +63,7 @@ def shapes(bench: Bench) -> None:
 
 def formats(bench: Bench) -> None:
     service, path = bench.service, bench.service.folder / "sample"
-    client, ways = Client(service.url), [way for way in bench.ways if way != "library"]
+    client, ways = Client(service.url), [way for way in bench.ways if way != "library"]  # it takes no files
 
     def cost(way: str) -> float:
         with scratch_name(service) as name:
