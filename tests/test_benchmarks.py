@@ -110,7 +110,7 @@ def test_service(run, folder):
 
 
 def test_breadth(run):
-    jobs = ["rows of CSV", "steps of one", "classification", "last_value", "export"]
+    jobs = ["gzip", "steps of one", "classification", "last_value", "backup"]
     found = run("breadth", "--scale", 0.005, "--only", *jobs, "--ways", "library", "HTTP", "client")
     assert len(found) == 6 and all(map(all_positive, found))
 

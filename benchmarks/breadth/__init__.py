@@ -26,7 +26,10 @@ def main() -> None:
     parser.add_argument("--sections", nargs="+", choices=SECTIONS, default=list(SECTIONS))
     parser.add_argument("--ways", nargs="+", choices=WAYS, default=list(WAYS))
     parser.add_argument(
-        "--only", nargs="+", metavar="WORD", help="only the jobs with one of these in their name"
+        "--only",
+        nargs="+",
+        metavar="WORD",
+        help="only the shapes, formats, tasks, kinds or commands so named",
     )
     parser.add_argument("--scale", type=float, default=1, help="multiplies the sizes")
     parser.add_argument("--postgres", metavar="URL", help="a scratch database to measure on as well")

@@ -87,7 +87,7 @@ def run(args: argparse.Namespace) -> None:
     if delay := study.settings.label_delay:
         how += f", labels {delay}{' rows' * isinstance(delay, int)} late"
     if args.plot:
-        from driftline.service.analysis.plots import plot_backtest
+        from driftline.service.analysis.backtest_plot import plot_backtest
 
         plot_backtest(study, result, f"{study.target}: each row predicted {how}", args.plot)
     if args.json:

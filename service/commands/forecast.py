@@ -46,6 +46,8 @@ def run(args: argparse.Namespace) -> None:
 
     assert said.ts is not None
     columns: dict[str, list[Any]] = {"series": said.series} if said.series and any(said.series) else {}
+    if said.step is not None:
+        columns["step"] = said.step.astype(int).tolist()
     columns |= {"ts": spell_times(said.ts, study.rows.dated, study.settings.timezone), "y": said.values()}
     for level, bounds in said.intervals.items():
         columns |= {
@@ -53,7 +55,7 @@ def run(args: argparse.Namespace) -> None:
             f"upper_{plain(level)}": bounds[:, 1].tolist(),
         }
     if args.plot:
-        from driftline.service.analysis.plots import plot_forecast
+        from driftline.service.analysis.forecast_plot import plot_forecast
 
         plot_forecast(study, said, "the input" if args.file == "-" else Path(args.file).name, args.plot)
     about = {"rows": study.rows.size, "columns": study.columns, "inferred": ensemble.learner.inferred()}

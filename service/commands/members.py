@@ -1,6 +1,8 @@
 """`driftline members`."""
 
 import argparse
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from driftline.models.errors import InvalidInput
 from driftline.service.commands import flags, terminal
@@ -36,7 +38,8 @@ def run(args: argparse.Namespace) -> None:
                 kinds = [kind for kind in client.kinds()["members"] if task in kind["tasks"]]
                 terminal.print_records("members", kinds, ["kind", "description"], args.json)
             case "list":
-                terminal.print_records("members", client.members(name), SHOWN, args.json)
+                members = client.members(name)
+                terminal.print_json({"members": members}) if args.json else _show(members)
             case "remove":
                 client.remove_member(name, args.member)
                 terminal.print_result({"removed": args.member}, f"Removed {args.member}.", args.json)
@@ -47,7 +50,9 @@ def run(args: argparse.Namespace) -> None:
                         member = client.add_member(name, args.member, args.params, **span)
                     else:
                         member = client.retrain_member(name, args.member, **span)
-                if args.json:
-                    terminal.print_json(member)
-                else:
-                    terminal.print_records("members", [member], SHOWN, as_json=False)
+                terminal.print_json(member) if args.json else _show([member])
+
+
+def _show(members: Sequence[Mapping[str, Any]]) -> None:
+    rounded = [{**member, "weight": member["weight"] and round(member["weight"], 4)} for member in members]
+    terminal.print_records("members", rounded, SHOWN, as_json=False)

@@ -76,6 +76,11 @@ def test_a_spreadsheet_export_becomes_a_forecast_and_a_picture(run, tmp_path):
     assert (tmp_path / "out.png").read_bytes().startswith(b"\x89PNG")
 
 
+def test_a_forecasts_picture_does_not_load_what_only_a_backtest_needs():
+    script = "import sys, driftline.service.analysis.forecast_plot; sys.exit('sklearn' in sys.modules)"
+    assert subprocess.call([sys.executable, "-c", script]) == 0
+
+
 def test_series_are_found_and_their_names_stay_text(run, tmp_path):
     names = ["=1+1", "@home", "$a^$", "Zürich"]
     rows = [(day, shop, (at + 1) * 10) for day in DAYS[:20] for at, shop in enumerate(names)]
@@ -193,7 +198,7 @@ def test_a_served_forecast_is_written_as_a_local_one_is(run, served, name, times
     pd.DataFrame({"ts": times, "y": np.tile(WEEK, 5)[:30]}).to_csv("f.csv", index=False)
     run("feed", "f.csv", "-e", name, "--retries", 0)
     served, local = (
-        [row["ts"] for row in csv.DictReader(io.StringIO(run(*words, "--horizon", 2)))]
+        [(row["step"], row["ts"]) for row in csv.DictReader(io.StringIO(run(*words, "--horizon", 2)))]
         for words in (["predict", "-e", name], ["forecast", "f.csv"])
     )
     assert served == local and len(local) == 2
