@@ -12,8 +12,8 @@ def _spec(kind: str, **params: Any) -> Spec:
     return Spec(kind=kind, params=params)
 
 
-def _chunks(inputs: str) -> Spec:
-    member = {"kind": "extra_trees", "params": {"trees": 6, "leaf_decay": 0.7, "inputs": inputs}}
+def _chunks(inputs: str, min_leaf: int = 2) -> Spec:
+    member = {"kind": "extra_trees", "params": {"trees": 6, "min_leaf": min_leaf, "leaf_decay": 0.7, "inputs": inputs}}
     pace = {"chunk_size": 1024, "last": 2000, "early": True, "follow_drift": True}
     return _spec("add_per_chunk", member=member, max_members=1, **pace)
 
@@ -23,9 +23,9 @@ _CLASSES: dict[str, Any] = {
     "members": [
         _spec("linear"),
         _spec("discriminant"),
-        _spec("mlp", replay=4, learning_rate=0.007),
-        _spec("mlp", replay=4, learning_rate=0.007, inputs="recent"),
-        _spec("mlp", replay=4, learning_rate=0.007, inputs="delayed"),
+        _spec("mlp", replay=5, averaging=0.02),
+        _spec("mlp", replay=5, averaging=0.02, inputs="recent"),
+        _spec("mlp", replay=5, averaging=0.02, inputs="delayed"),
         _spec("boosted_trees"),
         _spec("boosted_trees", inputs="recent", leaf_rate=0.1),
     ],
@@ -41,9 +41,8 @@ _NUMBERS: dict[str, Any] = {
         _spec("mlp", replay=6, hidden=[32, 32], inputs="delayed"),
         _spec("boosted_trees", leaf_rate=0.15),
         _spec("boosted_trees", inputs="recent", leaf_rate=0.1),
-        _spec("boosted_trees", inputs="delayed"),
     ],
-    "policies": [_chunks("features"), _RETRAIN],
+    "policies": [_chunks("features", min_leaf=3), _RETRAIN],
     "transform": "auto",
 }
 

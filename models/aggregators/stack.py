@@ -11,8 +11,16 @@ from driftline.models.kinds import Params, Setup
 
 NEAR, FAR, UNTIMED = range(3)
 TUNINGS = {  # for near rows, far rows, and rows with no `ts`
-    "classification": [Tuning(0.05, 4e-6), Tuning(0.02, 3e-7, stale=True), Tuning(0.05, 2e-6)],
-    "regression": [Tuning(0.03, 5e-7), Tuning(0.015, 5e-7, stale=True), Tuning(0.03, 5e-7)],
+    "classification": [
+        Tuning(0.05, 4e-6, 6),
+        Tuning(0.02, 3e-7, 4, stale=True),
+        Tuning(0.05, 2e-6, 4, timed=False),
+    ],
+    "regression": [
+        Tuning(0.02, 1e-6, 8),
+        Tuning(0.012, 5e-7, 4, stale=True),
+        Tuning(0.03, 5e-7, 8, timed=False),
+    ],
 }
 
 
@@ -36,7 +44,6 @@ class Stack(Aggregator):
     def __init__(self, params: StackParams, setup: Setup) -> None:
         super().__init__(params, setup)
         self._classes = setup.task == "classification"
-        self._kernel = filters.stack_classes if self._classes else filters.stack_numbers
         own = int(self._classes)  # the weight of a class's rarity
         self._filters = []
         for tuning in TUNINGS[setup.task]:
@@ -86,11 +93,12 @@ class Stack(Aggregator):
 
     def _run(self, votes: Votes, learn: tuple[int, ...]) -> Array:
         out = np.full(votes.answers.shape[1:], np.nan)
+        run = filters.stack_classes if self._classes else filters.stack_numbers
         for which, chosen in _shares_of_rows(votes):
             state, y = self._widened(which, votes), NOTHING
             if which in learn:
                 self._filters[which], y = state, votes.y
-            self._kernel(state, votes.answers, votes.context, y, votes.weight, chosen, out)
+            run(state, votes.answers, votes.context, y, votes.weight, chosen, out)
         return out
 
     def _widened(self, which: int, votes: Votes) -> Filter:

@@ -11,9 +11,9 @@ import numpy as np
 from driftline.models.arrays import Array, kernel
 from driftline.models.formulas import dot, has_jumped, kalman_gain, smoothed, softmax, track_size
 
-SHARPNESS = 4  # a member's share in the starting blend is its loss to minus this power
 SURENESS = 1.2  # members that agree on a class are together surer than each
-FLOOR = 0.07  # added to a probability before its logarithm, so that no member has a veto
+CONTEXT_SHARE = 0.6  # a correction to a number is believed more slowly than a member's answer
+FLOOR = 0.025  # added to a probability before its logarithm, so that no member has a veto
 # The totals begin with a record of `track_size` for numbers, and with the run of one label for classes.
 # LIKENESS is how much more than chance a row resembles the one before: by its error's sign, or its class.
 ROWS, SCALE, LIKENESS, PREVIOUS, TOTALS = 0, 1, 4, 5, 6
@@ -23,6 +23,8 @@ RUN, RUN_SURPRISE = 1, 2
 class Tuning(NamedTuple):
     prior: float  # the variance of a new weight
     noise: float  # the variance that a weight gains with each row
+    sharpness: int  # a member's share in the starting blend is its loss to minus this power
+    timed: bool = True  # whether its rows have `ts`, and so a context
     stale: bool = False  # whether it learns from stale answers, whose errors come in runs
 
 
@@ -40,10 +42,9 @@ class Filter(NamedTuple):
 @kernel
 def _sharpness(state: Filter) -> int:
     """Where classes come in runs in time so do mistakes, and recent loss says little about a member."""
-    timed = len(state.weights) > len(state.losses) + 1
-    if not len(state.classes) or not timed:
-        return SHARPNESS
-    return round(SHARPNESS * min(max(1 - 2 * state.totals[LIKENESS], 0.0), 1.0))
+    if not len(state.classes) or not state.tuning.timed:
+        return state.tuning.sharpness
+    return round(state.tuning.sharpness * min(max(1 - 2 * state.totals[LIKENESS], 0.0), 1.0))
 
 
 @kernel
@@ -72,7 +73,7 @@ def stack_numbers(
     members = len(answers)
     inputs, gain, shares = np.zeros(len(weights)), np.empty(len(weights)), np.empty(members)
     for row in range(len(out)):
-        if not chosen[row] or not _blend_shares(losses, SHARPNESS, answers, row, shares):
+        if not chosen[row] or not _blend_shares(losses, tuning.sharpness, answers, row, shares):
             continue
         blend, anchor = 0.0, answers[shares.argmax(), row, 0]
         for member in range(members):
@@ -82,7 +83,7 @@ def stack_numbers(
         for member in range(members):
             inputs[member] = 0.0 if np.isnan(answers[member, row, 0]) else answers[member, row, 0] - blend
         for term in range(context.shape[2]):
-            inputs[members + term] = context[row, 0, term]
+            inputs[members + term] = CONTEXT_SHARE * context[row, 0, term]
         out[row, 0] = blend + dot(weights, inputs)
         if not len(y) or weight[row] <= 0:
             continue
@@ -105,12 +106,15 @@ def stack_numbers(
             inputs[at] /= scale
         # Weighing a row by its inverse error gives least absolute error. A wild one counts for less still.
         size = abs(error) / scale
-        precision = weight[row] / max(size, 0.3) / (1 + (size / 20) ** 4)
+        precision = weight[row] / max(size, 0.5) / (1 + (size / 20) ** 4)
         if tuning.stale:
             precision *= min(max((1 - totals[LIKENESS]) ** 2, 0.003), 1.0)
         kalman_gain(covariance, inputs, precision, tuning.noise, gain)
         for at in range(len(inputs)):
             weights[at] += gain[at] * precision * error / scale
+        # Errors that come in runs are too few to tell that a member should be subtracted.
+        for member in range(members if tuning.stale else 0):
+            weights[member] = max(weights[member], -shares[member])
 
 
 @kernel
@@ -135,7 +139,7 @@ def _count_label(totals: Array, classes: Array, label: int) -> bool:
 def stack_classes(
     state: Filter, answers: Array, context: Array, y: Array, weight: Array, chosen: Array, out: Array
 ) -> None:
-    """Like `stack_numbers`. With no context there is no `ts`, and rows may just be sorted by class."""
+    """Like `stack_numbers`. With no `ts`, rows may just be sorted by class."""
     learned, covariance, losses, totals, classes, tuning = state
     members, outputs, size = len(answers), out.shape[1], len(learned)
     inputs, shares = np.zeros((outputs, size)), np.empty(members)
@@ -163,7 +167,7 @@ def stack_classes(
         if not len(y) or weight[row] <= 0:
             continue
         truth = int(y[row])
-        if (_count_label(totals, classes, truth) and not context.shape[2]) or outputs < 2:
+        if (_count_label(totals, classes, truth) and not tuning.timed) or outputs < 2:
             continue
         for member in range(members):
             if not np.isnan(answers[member, row, 0]):

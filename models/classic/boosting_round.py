@@ -8,7 +8,8 @@ import numpy as np
 from driftline.models.arrays import Array
 from driftline.models.classic.losses import BoostingParams, SquaredError
 from driftline.models.members.base import Table
-from driftline.models.members.boosting import BINS, L2, bin_edges, binned, descend, grow_tree
+from driftline.models.members.binned_trees import L2, grow_tree
+from driftline.models.members.binning import BINS, bin_edges, binned
 
 EDGE_ROWS = 1000
 
@@ -40,6 +41,7 @@ class RoundGrower:
         sample = self._random.choice(rows, EDGE_ROWS) if len(rows) > EDGE_ROWS else rows
         self._edges = bin_edges(table.x[np.ix_(sample, table.columns)])
         self._bins = binned(table.x, table.columns, self._edges)
+        self._columns = self._bins.T.copy()
 
     def grow(self, rows: Array, scores: Array) -> Trees:
         """A tree for each output, on a draw from `rows`. Its steps are added to the scores of all rows."""
@@ -50,10 +52,9 @@ class RoundGrower:
         shape = len(slopes), 1 << params.max_depth
         trees = Trees(np.zeros(shape, np.uint32), np.full(shape, np.inf), np.zeros(shape))
         for output, (slope, mass) in enumerate(zip(slopes, masses, strict=True)):
-            one = slice(output, output + 1)
+            leaves = np.zeros(len(table), np.uint8)
             if len(table.columns) and slope.any():
-                trees.feature[one], trees.threshold[one] = self._splits(rows, slope, mass)
-            leaves = descend(table.x, trees.feature[one], trees.threshold[one], params.max_depth)[:, 0]
+                trees.feature[output], trees.threshold[output], leaves = self._splits(rows, slope, mass)
             own = leaves[rows].astype(np.intp)
             sums = np.bincount(own, slope, shape[1]), np.bincount(own, mass, shape[1]) + params.l2
             steps = self._loss.steps(*sums, own, y - scores[rows, output], weight)
@@ -61,8 +62,8 @@ class RoundGrower:
             scores[:, output] += trees.values[output].take(leaves)
         return trees
 
-    def _splits(self, rows: Array, slope: Array, mass: Array) -> tuple[Array, Array]:
-        """Each node's column and threshold."""
+    def _splits(self, rows: Array, slope: Array, mass: Array) -> tuple[Array, Array, Array]:
+        """Each node's column and threshold, and the leaf of every row."""
         params, columns, nodes = self._params, self._table.columns, 1 << self._params.max_depth
         # The grower's own penalty is fixed. Scaling the curvature against it gives any other.
         factor, unit = L2 / params.l2, np.abs(slope).mean()
@@ -72,9 +73,11 @@ class RoundGrower:
         gains = np.zeros(len(columns))
         features = self._draw(np.arange(len(columns)), params.feature_share).astype(np.uint32)
         least = min(params.min_leaf, len(rows) / 10) * factor * 0.999
-        grow_tree(self._bins, rows.astype(np.uint32), pulls, features, least, tree, gains)
+        leaves = grow_tree(
+            self._bins, self._columns, rows.astype(np.uint32), pulls, features, least, tree, gains
+        )
         self._gains[columns] += gains * min(unit, 1e100) ** 2
-        return columns[tree[0]], self._edges[tree[0], np.minimum(tree[1], BINS - 1)]
+        return columns[tree[0]], self._edges[tree[0], np.minimum(tree[1], BINS - 1)], leaves
 
     def _draw(self, items: Array, share: float) -> Array:
         """A share of these positions, in rising order."""

@@ -15,7 +15,7 @@ from driftline.models.classic.batch import in_slices, weighed
 from driftline.models.classic.boosting_round import RoundGrower, Trees
 from driftline.models.classic.losses import BoostingParams, SquaredError, loss_of
 from driftline.models.members.base import Member, Table
-from driftline.models.members.boosting import descend
+from driftline.models.members.binned_trees import descend
 
 REBIN_ROUNDS = 10  # bins are few, so they are drawn anew this often, which makes the steps of a fit finer
 FEWEST_TO_HOLD_OUT = 50

@@ -8,7 +8,9 @@ from pydantic import Field
 from driftline.models.arrays import Array, grown, kernel
 from driftline.models.formulas import softmax
 from driftline.models.members.base import Member, MemberParams, Table
-from driftline.models.members.boosting import BINS, bin_edges, binned, boost, descend
+from driftline.models.members.binned_trees import descend
+from driftline.models.members.binning import BINS, bin_edges, binned
+from driftline.models.members.boosting import boost
 from driftline.models.members.scaling import Scaler
 from driftline.models.members.thinning import thinned
 
@@ -80,7 +82,7 @@ class BoostedTrees(Member):
             self._start = np.log(np.bincount(y.astype(np.int64), weight, table.outputs) + 0.5)
         else:
             self._start = np.median(y, keepdims=True)
-        chance = min(max(1500 / len(x), 0.5), 0.8) * 0.5 ** ((len(table) - rows) / HALF_LIFE)
+        chance = min(max(1500 / len(x), 0.35), 0.8) * 0.5 ** ((len(table) - rows) / HALF_LIFE)
         shape, rates = (params.trees, params.max_depth), (params.learning_rate, 0.7, min(5.0, len(x) / 20))
         bins = binned(x, columns, edges)
         trees, self._values, self._gains = boost(

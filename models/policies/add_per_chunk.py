@@ -82,7 +82,7 @@ class AddPerChunk(Policy):
     def after(self, members: "Membership", times: Array | None) -> None:
         last, fresh = self.params.last, members.rows - self._since
         if closed := self._pace.closed(members.rows, times):
-            self._early, delay = False, closed[1] // 8
+            self._early, delay = False, closed[1] // 4
         elif (self._early and members.rows.bit_count() == 1) or fresh in AFTER_DRIFT:
             delay = 0
         else:

@@ -14,7 +14,7 @@ MEAN_SLOTS = 1 << 16
 WITH_MEANS = 32
 CALENDAR: list[Form] = ["clock", "category", "clock", "flag"]  # time of day, weekday, time of year, holiday
 CALENDAR_NAMES = ["(time of day)", "(weekday)", "(time of year)", "(holiday)"]
-WAVES = ((0, 1), (0, 2), (0, 3), (0, 4), (2, 1))  # which of those, and which harmonic of it
+WAVES = (*((0, n) for n in range(1, 9)), (2, 1))  # which of those, and which harmonic of it
 
 
 @kernel

@@ -15,7 +15,7 @@ from driftline.models.table.series_state import Past, cycle_back
 
 MAX_GAP = 128.0
 RECENT_NUMBERS, RECENT_CLASSES, DELAYED = 20, 6, 7
-CONTEXT_NUMBERS, CONTEXT_CLASSES = 21, 12
+CONTEXT_NUMBERS, CONTEXT_CLASSES = 20, 12
 Slots = tuple[int, int]
 
 
@@ -61,9 +61,10 @@ def _number_context(
             out[8 + rate] = (
                 (base - level) * min(max(state[means + rate] / level, -1.0), 1.0) * (1.0 if rate else slow)
             )
-    out[10] = state[s.Y_MEAN + 2] - base
-    if not near:  # where the level wanders for good, the last label never fades
-        out[19], out[20] = last - base, state[s.Y_MEAN + 1] - base
+    if near:
+        out[10] = state[s.Y_MEAN + 2] - base
+    else:  # where the level wanders for good, the last label never fades
+        out[10], out[19] = last - base, state[s.Y_MEAN + 1] - base
     for season, slot in enumerate(slots):
         at, usual = 11 + 4 * season, state[s.SEASON + 4 * season + 2]
         if slot >= 0:
@@ -82,7 +83,7 @@ def _class_context(
     out[last, 0] = 3 * quick
     if near:
         out[last, 1], out[last, 2] = hints
-        out[int(state[s.Y + 1]), 3] = 3
+        out[int(state[s.Y + 1]), 3], out[0, 11] = 3, 1
     else:
         out[last, 1], out[last, 2] = 3 * slow, 3
     for label in range(len(out)):
@@ -92,12 +93,9 @@ def _class_context(
         out[label, 4], out[label, 5] = 3 * state[at] * slow, 3 * state[at + 1] * slow
         out[label, 6] = np.log(np.float32(state[at + 2] + 0.01))
         out[label, 7], out[label, 8] = 3 * state[at + 3] * slow, 3 * state[at + 4]
-        if not near:
-            out[label, 3] = 3 * state[at + 1]
     for season, slot in enumerate(slots):
         if slot >= 0:
             out[int(grid[slot, s.CELL_Y]), 9 + season] = 1
-    out[0, 11] = 1
 
 
 @kernel

@@ -144,7 +144,7 @@ class TableLearner:
 
     def inferred(self) -> dict[str, Any]:
         pipeline, timeline = self._pipeline, self._pipeline.features.timeline
-        found: dict[str, Any] = {"kept_rows": len(pipeline.history)}
+        found: dict[str, Any] = {"history_rows": len(pipeline.history)}
         if timeline and timeline.step == timeline.step:
             found |= {
                 "step": timeline.step,

@@ -54,7 +54,9 @@ class Training:
     def __call__(self) -> Fitted:
         if not self.table.weight.all():
             rows = np.flatnonzero(self.table.weight)
-            return replace(self, table=self.table.take(rows), numbers=self.numbers[rows])()
+            # Mostly they are the first rows, which had no recent labels. A slice copies nothing.
+            kept = slice(rows[0], None) if rows[0] + len(rows) == len(self.table) else rows
+            return replace(self, table=self.table.take(kept), numbers=self.numbers[kept])()
         answers: Array | None
         if self.trial is not None and isinstance(self.model, OnePass) and self._one_pass_is_fair():
             model, answers = self._fit_and_try()

@@ -10,7 +10,7 @@ from driftline.models.drift import DriftWatch
 from driftline.models.formulas import kalman_gain
 from driftline.models.members import network
 from driftline.models.members.base import Table
-from driftline.models.members.boosting import bin_edges, binned
+from driftline.models.members.binning import bin_edges, binned
 from driftline.models.members.discriminant import _whiten
 from driftline.models.members.scaling import NUMBER, Scaler, centre_and_spread
 
