@@ -13,7 +13,10 @@ def _spec(kind: str, **params: Any) -> Spec:
 
 
 def _chunks(inputs: str, min_leaf: int = 2) -> Spec:
-    member = {"kind": "extra_trees", "params": {"trees": 6, "min_leaf": min_leaf, "leaf_decay": 0.7, "inputs": inputs}}
+    member = {
+        "kind": "extra_trees",
+        "params": {"trees": 6, "min_leaf": min_leaf, "leaf_decay": 0.7, "inputs": inputs},
+    }
     pace = {"chunk_size": 1024, "last": 2000, "early": True, "follow_drift": True}
     return _spec("add_per_chunk", member=member, max_members=1, **pace)
 
@@ -23,9 +26,9 @@ _CLASSES: dict[str, Any] = {
     "members": [
         _spec("linear"),
         _spec("discriminant"),
-        _spec("mlp", replay=5, averaging=0.02),
-        _spec("mlp", replay=5, averaging=0.02, inputs="recent"),
-        _spec("mlp", replay=5, averaging=0.02, inputs="delayed"),
+        _spec("mlp", replay=4, learning_rate=0.006, averaging=0.025),
+        _spec("mlp", replay=4, learning_rate=0.006, averaging=0.025, inputs="recent"),
+        _spec("mlp", replay=4, learning_rate=0.006, averaging=0.025, inputs="delayed"),
         _spec("boosted_trees"),
         _spec("boosted_trees", inputs="recent", leaf_rate=0.1),
     ],

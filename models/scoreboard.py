@@ -154,7 +154,7 @@ class Scoreboard:
         self._totals += sums
         self._unmarked += sums
         if self._classes is not None:
-            self._classes.add(self._rows[slots], self._probabilities[slots], sign)
+            self._classes.add(self._rows.take(slots), self._probabilities.take(slots, axis=0), sign)
 
     def _sums(self, slots: Array) -> Array:
         return _sum_up(self._rows, slots, self._classes is not None)

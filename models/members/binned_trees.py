@@ -97,7 +97,7 @@ def grow_tree(
     tree: Array,
     gains: Array,
 ) -> Array:
-    """Fill `tree` (2, nodes) with each node's feature and bin, from a draw of `rows`. Returns every row's leaf.
+    """Fill `tree` (2, nodes) with each node's feature and bin, from `rows`. Returns the leaves of all rows.
 
     columns: `bins` transposed. pulls: (rows, 2) gradient and curvature.
     """

@@ -147,7 +147,7 @@ def test_a_duration_must_fit_the_rows():
 
 @pytest.mark.parametrize("at", [0, 30])
 def test_chunks_by_duration_survive_a_mistyped_date(at):
-    rows = demand(24 * 6 + 8)
+    rows = demand(24 * 6 + 12)
     rows.ts[at] += 1e9
     params = {"member": {"kind": "extra_trees"}, "chunk_size": "1d"}
     live = ensemble(policies=[{"kind": "add_per_chunk", "params": params}])

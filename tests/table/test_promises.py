@@ -93,3 +93,10 @@ def test_threads_and_snapshots_change_nothing():
         assert len(live.membership.fits), "the snapshot is to hold a fit that is under way"
         resumed = pickle.loads(pickle.dumps(live)).learn(cut(rows, 2060)).predictions.point
     assert_array_equal(resumed, ensemble().learn(rows).predictions.point[2060:])
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_a_snapshot_holds_no_kernel_that_would_be_compiled_again(task):
+    live = ensemble(task)
+    live.learn(unruly(200, task, 4))
+    assert b"numba" not in pickle.dumps(live)
