@@ -103,7 +103,7 @@ def _judge(state: State, series: int, due: Record, crowd: float, verdict: Record
     scores[ERROR] += abs(verdict.point - due.y)
     scores[BIAS] += verdict.point - due.y
     scores[COVERED] += kept.low <= np.float32(due.truth) <= kept.high
-    if not due.varies:
+    if not due.teaches:
         return
     skew[0] += min(max(verdict.z, -30.0), 30.0) * kept.size * due.unit - 0.01 * skew[0]
     skew[1] += kept.steady * due.unit - 0.01 * skew[1]

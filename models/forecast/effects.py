@@ -12,8 +12,8 @@ import numpy as np
 from driftline.models.arrays import Array, grown, kernel
 from driftline.models.forecast.by_series import BySeries
 from driftline.models.forecast.order import median
-from driftline.models.forecast.placing import Rings
 from driftline.models.forecast.ridge import accumulate, fade, solve
+from driftline.models.forecast.rings import Rings, weight_of
 from driftline.models.formulas import smoothed
 
 CENTRE, SLOPE, BEND, LOW, HIGH, GRADED = range(6)  # what a series knows of each column
@@ -170,6 +170,15 @@ def _changes(
 
 
 @kernel
+def _least_weight(rings: Rings, series: int, cell: int, season: int) -> float:
+    """A change counts as much as the lightest of the steps that it is taken from."""
+    weight = weight_of(rings, series, cell)
+    for lag in (1, season, season + (season > 1)):
+        weight = min(weight, weight_of(rings, series, cell - lag))
+    return weight
+
+
+@kernel
 def _move_from_prior(sums: Array, count: float, penalty: Array, weights: Array) -> None:
     """Replace the prior in `weights` by the fit, but only as far as the evidence beats the noise."""
     terms = len(penalty)
@@ -230,11 +239,12 @@ def _learn(
             fit[:, SLOPE : BEND + 1] = 0
             continue
         if levels[1] > 0 and _changes(rings, series, origin, season, zero_gaps, fit, changes):
+            weight = _least_weight(rings, series, origin, season)
             fade(state.sums[series], 1 - 1 / MEMORY)
-            accumulate(state.sums[series], changes, 1.0)
+            accumulate(state.sums[series], changes, weight)
             changes[0] = min(max(changes[0] / levels[1], -10.0), 10.0)
             fade(state.shared, 1 - 1 / (MEMORY * crowd))
-            accumulate(state.shared, changes, 1.0)
+            accumulate(state.shared, changes, weight)
             for term in range(len(changes)):
                 state.moves[term] += (changes[term] != 0) - state.moves[term] / (MEMORY * crowd)
         _refit(state, series)

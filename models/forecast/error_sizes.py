@@ -102,5 +102,5 @@ def _run(
             view.expected = (view.usual * (1 + fast + slow + in_phase) + 2 * spread[at]) / 5
             view.recent, view.last = fast * view.usual, min(max(sizes.last / frame.unit, -1e6), 1e6)
         for at in range(agenda.starts[window], agenda.starts[window + 1]):
-            if agenda.dues[at].varies:
+            if agenda.dues[at].teaches:
                 _learn(sizes, shared, agenda.dues[at], misses[at], season, windows.crowd)

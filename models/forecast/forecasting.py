@@ -9,8 +9,8 @@ from driftline.models.forecast.committee import Committee
 from driftline.models.forecast.effects import effect
 from driftline.models.forecast.known_ahead import WORKING_DAYS
 from driftline.models.forecast.panel import Panel
-from driftline.models.forecast.placing import LARGEST, LAST, Rings
 from driftline.models.forecast.questions import Questions
+from driftline.models.forecast.rings import LARGEST_Y, LAST, Rings, slot_of
 from driftline.models.forecast.schedule import Agenda, Schedule, scramble
 from driftline.models.forecast.windows import Windows, cut_windows
 from driftline.models.predictions import Predictions, Query, Vote
@@ -79,7 +79,7 @@ class Forecasting:
         if panel.history.zero_gaps:
             ended = panel.ended(questions.series, questions.origins)
             point[ended] = median[ended] = base[ended] = 0
-        floor = np.where(panel.history.series["negative"][questions.series], -LARGEST, 0.0)
+        floor = np.where(panel.history.series["negative"][questions.series], -LARGEST_Y, 0.0)
 
         def in_y(values: Array) -> Array:
             return _in_y(values, base, unit, floor)
@@ -115,7 +115,7 @@ def _to_y(value: float, base: float, unit: float, floor: float) -> float:
     y = base + unit * value
     if abs(y) < 1e-6 * min(abs(base), 10 * unit):
         return 0.0  # what is left of zero after rounding to float32
-    return y if np.isnan(y) else min(max(y, floor), LARGEST)
+    return y if np.isnan(y) else min(max(y, floor), LARGEST_Y)
 
 
 @kernel
@@ -140,11 +140,9 @@ def _report(
 ) -> None:
     for at in range(len(ticks)):
         tick, frame = ticks[at], windows.frames[at]
-        line, floor = report[:, tick.row], -LARGEST if tick.negative else 0.0
+        line, floor = report[:, tick.row], -LARGEST_Y if tick.negative else 0.0
         if tick.opens:
-            base = frame.level + effect(
-                fits[at], rings.known[tick.series, tick.newest & (rings.values.shape[1] - 1)]
-            )
+            base = frame.level + effect(fits[at], rings.known[tick.series, slot_of(rings, tick.newest)])
             line[SAID] = _to_y(points[windows.starts[at]], base, frame.unit, floor)
         # A sum or mean is judged when the next step begins.
         completed, nearest = (tick.origin if waits else tick.cell), 1 << 60

@@ -11,6 +11,7 @@ from driftline.models.forecast.grids import (
     MONTH_EDGES,
     WEEKDAYS,
     Grid,
+    HalfMonths,
     Months,
     WorkingDays,
     days_of,
@@ -37,7 +38,7 @@ def find_grid(series: Array, times: Array, current: Grid, zero_gaps: bool) -> Gr
     if not plain.dated:
         return replace(plain, seconds=_step(ends - starts, current))
     walls = [local_times(column, plain.zone) for column in (starts, ends)]
-    if months := _months(walls[0], walls[1], plain):
+    if months := _half_months(walls[0], walls[1], plain) or _months(walls[0], walls[1], plain):
         return months
     step = _step(ends - starts, current)
     if 0.9 * DAY < step < 4 * DAY and not zero_gaps and (weekmask := _working_days(*walls)):
@@ -82,6 +83,11 @@ def _refined(gaps: Array, usual: float, current: Grid) -> float:
     return max(round(mean, 6), 1e-6)
 
 
+def _falls_on(grid: Grid, wall: Array) -> bool:
+    """Whether nearly all of these times are on the days that the grid would give them."""
+    return bool(np.mean(days_of(grid.times(wall, np.zeros(len(wall), np.int64))) == days_of(wall)) >= 0.9)
+
+
 def _months(starts: Array, ends: Array, plain: Grid) -> Months | None:
     gaps = (ends - starts) / MONTH
     whole = np.round(gaps)
@@ -99,9 +105,21 @@ def _months(starts: Array, ends: Array, plain: Grid) -> Months | None:
     times = np.union1d(starts, ends)
     for edge in MONTH_EDGES:
         grid = Months(months * MONTH, True, None, False, edge)
-        if np.mean(days_of(grid.times(times, np.zeros(len(times), np.int64))) == days_of(times)) >= 0.9:
+        if _falls_on(grid, times):
             return replace(grid, zone=plain.zone, totals=plain.totals)
     return Months(months * MONTH, True, plain.zone, plain.totals)
+
+
+def _half_months(starts: Array, ends: Array, plain: Grid) -> HalfMonths | None:
+    """Rows that fall on the middle of the month and on one of its edges, mostly by turns."""
+    if not 13 * DAY <= np.quantile(ends - starts, 0.5, method="lower") <= 17 * DAY:
+        return None
+    times = np.union1d(starts, ends)
+    for days in ((1, 15), (1, 16), (15, 31)) if len(times) > 2 else ():
+        grid = HalfMonths(MONTH / 2, True, None, False, days)
+        if _falls_on(grid, times):
+            return replace(grid, zone=plain.zone, totals=plain.totals)
+    return None
 
 
 def _working_days(starts: Array, ends: Array) -> str | None:

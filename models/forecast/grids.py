@@ -167,6 +167,41 @@ class Months(Grid):
         return np.minimum(_seconds_of(month) + (anchors - _seconds_of(first)) * (not self.totals), latest)
 
 
+@dataclass(frozen=True)
+class HalfMonths(Grid):
+    """Two `days` of each month. A 31 stands for its last day."""
+
+    days: tuple[int, int] = (1, 15)
+
+    @property
+    def name(self) -> str:
+        first, second = self.days
+        return f"SMS-{second}" if first == 1 else f"SME-{first}"
+
+    @property
+    def in_days(self) -> bool:
+        return True
+
+    def seasons(self) -> tuple[int, ...]:
+        return (24,)
+
+    def _wall_positions(self, wall: Array) -> Array:
+        half = 2 * days_of(wall).astype("M8[M]").astype(np.int64) + 1
+        for _ in self.days:
+            half -= wall < self._starts(half)
+        if self.totals:  # a total that is dated at a half's end takes in the days up to it
+            return (half + (self.days[0] > 1) * (wall > self._starts(half))).astype(float)
+        return half + (wall - self._starts(half)) / (self._starts(half + 1) - self._starts(half))
+
+    def _wall_times(self, anchors: Array, steps: Array) -> Array:
+        return self._starts(np.round(self._wall_positions(anchors)).astype(np.int64) + steps) + anchors % DAY
+
+    def _starts(self, halves: Array) -> Array:
+        month = (halves // 2).astype("M8[M]")
+        day = _seconds_of(month) + (np.array(self.days)[halves % 2] - 1) * DAY
+        return np.minimum(day, _seconds_of(month + 1) - DAY)
+
+
 def parse_grid(frequency: str, dated: bool, zone: str | None, totals: bool) -> Grid:
     """The grid of a `frequency` setting. Raises ValueError if it names none.
 
@@ -206,6 +241,9 @@ def _of_offset(offset: pd.DateOffset, zone: str | None, totals: bool) -> Grid:
         return Grid(offset.n * (DAY if code == "D" else WEEK), True, zone, totals)
     if code == "B" and offset.n == 1:
         return WorkingDays(DAY, True, zone, totals)
+    if isinstance(offset, offsets.SemiMonthBegin | offsets.SemiMonthEnd) and offset.n == 1:
+        middle = offset.day_of_month
+        return HalfMonths(MONTH / 2, True, zone, totals, (1, middle) if code == "SMS" else (middle, 31))
     for unit, months in (("M", 1), ("Q", 3), ("Y", 12)):
         if unit in code and (edge := code.replace(unit, "M")) in MONTH_EDGES:
             return Months(offset.n * months * MONTH, True, zone, totals, edge)

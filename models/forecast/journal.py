@@ -5,7 +5,7 @@ import numpy as np
 from driftline.models.arrays import Array, grown
 from driftline.models.spans import Span, seconds
 
-ROW = np.dtype([("series", "i8"), ("time", "f8"), ("y", "f8"), ("key", "u8")])
+ROW = np.dtype([("series", "i8"), ("time", "f8"), ("y", "f8"), ("weight", "f8"), ("key", "u8")])
 REMOVED = -1
 
 
@@ -22,15 +22,13 @@ class Journal:
     def is_whole(self) -> bool:
         return self.count <= self._capacity
 
-    def add(self, series: Array, times: Array, y: Array, known: Array, keys: Array | int) -> None:
-        if len(self.rows) < min(self.count + len(y), self._capacity):
-            size = min(2 * (self.count + len(y)), self._capacity)
+    def add(self, new: Array, known: Array) -> None:
+        if len(self.rows) < min(self.count + len(new), self._capacity):
+            size = min(2 * (self.count + len(new)), self._capacity)
             self.rows, self.known = grown(self.rows, size), grown(self.known, size)
-        new = np.empty(len(y), ROW)
-        new["series"], new["time"], new["y"], new["key"] = series, times, y, keys
-        slots = np.arange(self.count, self.count + len(y)) % self._capacity
+        slots = np.arange(self.count, self.count + len(new)) % self._capacity
         self.rows[slots], self.known[slots] = new, known
-        self.count += len(y)
+        self.count += len(new)
 
     def add_column(self, before: float) -> None:
         self.known = grown(self.known, self.known.shape[1] + 1, 1, before)
@@ -44,14 +42,21 @@ class Journal:
         self.rows["series"][self.rows["series"] == series] = REMOVED
 
     def amend(self, keys: Array, y: Array) -> Array:
-        """Change the values of rows by id. Returns the old ones, or NaN for rows no longer kept."""
+        """Change the values of rows by id. Returns their old values and their weights, NaN if gone."""
         slots = np.flatnonzero(np.isin(self.rows["key"], keys))
         slot_of = dict(zip(self.rows["key"][slots].tolist(), slots.tolist(), strict=True))
-        old = np.full(len(keys), np.nan)
+        old = np.full((2, len(keys)), np.nan)
         for at, key in enumerate(keys.tolist()):
             if key in slot_of:
-                old[at], self.rows["y"][slot_of[key]] = self.rows["y"][slot_of[key]], y[at]
+                row = self.rows[slot_of[key]]
+                old[:, at], row["y"] = (row["y"], row["weight"]), y[at]
         return old
+
+
+def rows_of(series: Array | int, times: Array, y: Array, weights: Array | float, keys: Array | int) -> Array:
+    rows = np.empty(len(y), ROW)
+    rows["series"], rows["time"], rows["y"], rows["weight"], rows["key"] = series, times, y, weights, keys
+    return rows
 
 
 def within(rows: Array, span: Span) -> Array:

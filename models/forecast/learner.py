@@ -14,6 +14,7 @@ from driftline.models.forecast.committee import Committee
 from driftline.models.forecast.effects import Effects
 from driftline.models.forecast.forecasting import Forecasting
 from driftline.models.forecast.history import TICKS
+from driftline.models.forecast.journal import rows_of
 from driftline.models.forecast.known_ahead import WORKING_DAYS, Key
 from driftline.models.forecast.panel import Panel
 from driftline.models.forecast.questions import questions_of
@@ -51,14 +52,9 @@ class ForecastLearner:
         self._late_rows = 0
 
     def encode(self, rows: Rows) -> Encoded:
-        times, y = (np.ascontiguousarray(column, np.float64) for column in (rows.ts, rows.y))
-        # Kernels are compiled for arrays that can be written to, and a log's are read-only.
+        times, y = (np.asarray(column, np.float64) for column in (rows.ts, rows.y))
         return Encoded(
-            rows,
-            rows.series or [None] * rows.size,
-            times.copy(),
-            y.copy(),
-            self._panel.known_ahead.novelties(rows),
+            rows, rows.series or [None] * rows.size, times, y, self._panel.known_ahead.novelties(rows)
         )
 
     def room(self, encoded: Encoded, start: int) -> int:
@@ -94,10 +90,12 @@ class ForecastLearner:
         self._reserve()
         regridded = reviewing and self._look_again(int(series[0]), float(times[0]), failures)
         known = panel.known_ahead.encode(rows, which, times, panel.history.grid)
-        panel.journal.add(series, times, y, known, 0 if rows.id is None else id_keys(rows.id[which]))
+        weights = 1.0 if rows.weight is None else np.asarray(rows.weight[which])
+        new = rows_of(series, times, y, weights, 0 if rows.id is None else id_keys(rows.id[which]))
+        panel.journal.add(new, known)
         report, (replaced, late) = np.full((6, len(y)), np.nan), np.zeros((2, len(y)), bool)
         report[forecasting.TRUTH] = y
-        for ticks in panel.history.placing(series, times, y, known, replaced, late):
+        for ticks in panel.history.placing(new, known, replaced, late):
             self._work.learn(ticks, report, failures)
         self._late_rows += int(late.sum())
         said, truth, point, baseline, surprise, anomaly = report
@@ -111,8 +109,8 @@ class ForecastLearner:
     def correct(self, rows: Rows) -> None:
         assert rows.id is not None
         panel, new = self._panel, self.encode(rows)
-        old = panel.journal.amend(id_keys(rows.id), new.y)
-        for name, *change in zip(new.names, new.times.tolist(), old.tolist(), new.y.tolist(), strict=True):
+        old, weights = panel.journal.amend(id_keys(rows.id), new.y).tolist()
+        for name, *change in zip(new.names, new.times.tolist(), old, new.y.tolist(), weights, strict=True):
             if name in panel.numbers:
                 panel.history.amend(panel.numbers[name], *change)
 

@@ -7,7 +7,7 @@ from driftline.models.errors import NotFound
 from driftline.models.forecast.effects import Effects
 from driftline.models.forecast.grids import Grid
 from driftline.models.forecast.history import History
-from driftline.models.forecast.journal import Journal, within
+from driftline.models.forecast.journal import Journal, rows_of, within
 from driftline.models.forecast.known_ahead import WORKING_DAYS, Key, KnownAhead, is_monthly
 from driftline.models.forecast.placing import TICK
 from driftline.models.forecast.windows import Windows, cut_windows, latest_seen
@@ -126,36 +126,25 @@ class Panel:
             journal.known[slots, -1] = self.known_ahead.working_days(rows["time"], grid)
         batches = [] if journal.is_whole else self._cells_beside(rows)
         history.restart(grid)
-        for series, times, y, known in [
-            *batches,
-            (rows["series"], rows["time"], rows["y"], journal.known[slots]),
-        ]:
-            marks = np.zeros(len(y), bool)
-            for _ in history.placing(series.copy(), times.copy(), y.copy(), known, marks, marks):
+        for batch, known in [*batches, (rows, journal.known[slots])]:
+            marks = np.zeros(len(batch), bool)
+            for _ in history.placing(batch, known, marks, marks):
                 pass
 
-    def _cells_beside(self, rows: Array) -> list[tuple[Array, Array, Array, Array]]:
+    def _cells_beside(self, rows: Array) -> list[tuple[Array, Array]]:
+        """For each series, the cells that these rows do not cover: as rows, and what was known ahead."""
         history, batches = self.history, []
-        covered = np.zeros(history.values.shape, bool)
+        wanted = ~np.isnan(history.values)
         cells = history.cells_at(rows["series"], rows["time"])
         held = history.holds(rows["series"], cells)
-        covered[rows["series"][held], history.slots(cells[held])] = True
+        wanted[rows["series"][held], history.slots(cells[held])] = False
         for number in self.numbers.values():
             cells = history.latest(number, history.limit)
-            cells = cells[
-                ~covered[number, history.slots(cells)]
-                & ~np.isnan(history.values[number, history.slots(cells)])
-            ]
-            series, slots = np.full(len(cells), number), history.slots(cells)
-            if len(cells):
-                batches.append(
-                    (
-                        series,
-                        history.times_in(series, cells),
-                        history.values[number, slots],
-                        history.known[number, slots],
-                    )
-                )
+            if len(cells := cells[wanted[number, history.slots(cells)]]):
+                times = history.times_in(np.full(len(cells), number), cells)
+                weights = history.weights_in(number, cells) * history.series["weight"][number]
+                batch = rows_of(number, times, history.read(number, cells), weights, 0)
+                batches.append((batch, history.known[number, history.slots(cells)]))
         return batches
 
     def _widen(self, before: float) -> None:

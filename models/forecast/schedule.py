@@ -12,7 +12,7 @@ from driftline.models.arrays import Array, kernel
 from driftline.models.forecast.by_series import BySeries, Record
 from driftline.models.forecast.effects import effect
 from driftline.models.forecast.history import History
-from driftline.models.forecast.placing import LAST, Rings
+from driftline.models.forecast.rings import LAST, Rings, weight_of
 from driftline.models.forecast.windows import LARGEST
 
 BUCKETS = 8
@@ -25,10 +25,12 @@ PENDING = np.dtype(
     [("target", "i8"), ("ahead", "i8"), ("level", "f8"), ("unit", "f8"), ("varies", "?")], align=True
 )
 # `truth` is in the units of its window, and `y` as it was sent. `last` is the y before it was asked.
+# `weight` is its row's over the usual one; 0 if the window was flat. For what cannot weigh its lessons,
+# `teaches` is drawn with that chance.
 DUE = np.dtype(
     [(name, "i8") for name in ("slot", "bucket", "ahead", "target")]
-    + [(name, "f8") for name in ("truth", "y", "last", "level", "unit")]
-    + [("varies", "?")],
+    + [(name, "f8") for name in ("truth", "y", "last", "level", "unit", "weight")]
+    + [("varies", "?"), ("teaches", "?")],
     align=True,
 )
 
@@ -129,6 +131,8 @@ def _collect(
             due = dues[count]
             due.slot, due.bucket, due.ahead, due.target = slot, bucket_of(kept.ahead), kept.ahead, kept.target
             due.y, due.unit, due.varies = 0.0 if np.isnan(y) else y, kept.unit, kept.varies
+            due.weight = weight_of(rings, series, kept.target) * kept.varies
+            due.teaches = scramble(kept.target ^ (series << 40)) < due.weight * 2**31
             last = rings.values[series, (kept.target - kept.ahead) & mask]
             due.last = 0.0 if np.isnan(last) else last
             due.level = kept.level + effect(fit, rings.known[series, kept.target & mask])

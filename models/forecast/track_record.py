@@ -158,10 +158,11 @@ def _add(record: Array, answers: Array, truth: float, miss: float, weight: float
 @kernel
 def _score(state: State, series: int, due: Record, miss: float, crowd: float) -> None:
     size, answers, bucket = state.sizes[series, due.bucket], state.kept[series, due.slot], due.bucket
-    size[0] += 1
-    size[1] = smoothed_size(size[1], miss * due.unit, size[0], RATE)
+    if due.teaches:
+        size[0] += 1
+        size[1] = smoothed_size(size[1], miss * due.unit, size[0], RATE)
     # Errors count in proportion to the series' usual one, and a wild one as five of those.
-    weight = 1 / max(size[1] / due.unit, miss / 5, 0.05)
+    weight = due.weight / max(size[1] / due.unit, miss / 5, 0.05)
     _add(state.own[series, bucket], answers, due.truth, miss, weight, RATE)
     _add(state.own[series, ANY], answers, due.truth, miss, weight, RATE * 0.75)
     _add(state.shared[bucket], answers, due.truth, miss, weight, RATE / crowd)
@@ -193,5 +194,5 @@ def _run(state: State, windows: Windows, agenda: Agenda, blend: Blend) -> None:
         for at in range(agenda.starts[window], agenda.starts[window + 1]):
             due = agenda.dues[at]
             blend.misses[at] = due.truth - state.centres[series, due.slot]
-            if due.varies:
+            if due.weight:
                 _score(state, series, due, abs(blend.misses[at]), windows.crowd)

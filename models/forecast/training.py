@@ -29,6 +29,7 @@ class Lessons:
 
     inputs: Array
     truth: Array
+    weights: Array
     ahead: Array
 
 
@@ -48,9 +49,9 @@ class Training:
         if isinstance(model, Lagged) and lessons:
             if self.held_out and (cut := int(len(lessons.truth) * (1 - HELD_OUT))):
                 early = copy.deepcopy(model)
-                early.fit(lessons.inputs[:cut], lessons.truth[:cut])
+                early.fit(lessons.inputs[:cut], lessons.truth[:cut], lessons.weights[:cut])
                 trial = _score(early.predict(lessons.inputs[cut:]), lessons.truth[cut:], lessons.ahead[cut:])
-            model.fit(lessons.inputs, lessons.truth)
+            model.fit(lessons.inputs, lessons.truth, lessons.weights)
         return Fitted(model, self.rows, Debut(self.segment, trial))
 
 
@@ -107,7 +108,8 @@ def _lessons(panel: Panel, series: Array, cells: Array, seed: int) -> Lessons:
         windows, truth[part] = _questions(panel, ticks[part], np.maximum(ahead[part], 1))
         inputs[part] = lag_inputs(windows)
     useful = ~np.isnan(truth) & (ahead > 0)
-    return Lessons(inputs[useful], truth[useful], ahead[useful])
+    weights = panel.history.weights_in(series, cells).astype(np.float64)
+    return Lessons(inputs[useful], truth[useful], weights[useful], ahead[useful])
 
 
 def _segment(panel: Panel, series: Array, cells: Array) -> Array:

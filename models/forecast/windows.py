@@ -8,11 +8,13 @@ from driftline.models.arrays import Array, kernel, vector_kernel
 from driftline.models.forecast.effects import effect, has_effect
 from driftline.models.forecast.history import History
 from driftline.models.forecast.order import median
-from driftline.models.forecast.placing import MARGIN, Rings
+from driftline.models.forecast.placing import MARGIN
+from driftline.models.forecast.rings import Rings, weight_of
 
 USUAL_WIDTH = 2304
 LARGEST = 1e6  # in units; keeps a wild value from overflowing a member's sums
 SHORT_GAP = 16
+LIGHT = 0.5  # a value with less of the usual weight than this is believed only in part
 
 # What a window was scaled by. `zero` is where y = 0 lies in it, and `floor` the least sensible answer.
 FRAME = np.dtype(
@@ -72,9 +74,19 @@ def _read(ring: Array, origin: int, out: Array) -> int:
 
 @kernel
 def _read_adjusted(
-    rings: Rings, series: int, origin: int, oldest: int, fit: Array, zero_gaps: bool, season: int, out: Array
+    rings: Rings,
+    series: int,
+    origin: int,
+    oldest: int,
+    fit: Array,
+    zero_gaps: bool,
+    season: int,
+    out: Array,
+    weights: Array,
 ) -> int:
-    """Like `_read`, but less effects, and with whole seasons cut out of long gaps. Returns the length."""
+    """Like `_read`, but with weights, less effects, and with whole seasons cut out of long gaps. Returns
+    the length.
+    """
     mask, length, gap = rings.values.shape[1] - 1, 0, 0
     ring, last = rings.values[series], rings.series[series].last
     for cell in range(origin, oldest - 1, -1):
@@ -89,10 +101,11 @@ def _read_adjusted(
         if length + gap >= len(out):
             break
         for at in range(length, length + gap):
-            out[at] = np.nan
+            out[at], weights[at] = np.nan, 1
         if len(fit) and cell <= last:
             value -= effect(fit, rings.known[series, cell & mask])
         out[length + gap] = value
+        weights[length + gap] = weight_of(rings, series, cell) if cell <= last else 1
         length, gap = length + gap + 1, 0
     return length
 
@@ -115,6 +128,17 @@ def _fill_gaps(values: Array, short: int, long: int) -> None:
             for at in range(newer + 1, older):
                 values[at] += start + (stop - start) * (older - at) / (older - newer)
         older = newer
+
+
+@kernel
+def _discount(values: Array, weights: Array, season: int) -> None:
+    """Move each light value toward the one before it, changed as it changed a season earlier."""
+    for at in range(len(values) - 2, -1, -1):
+        if weights[at] < LIGHT:
+            guess, share = values[at + 1], weights[at] / LIGHT
+            if season > 1 and at + season + 1 < len(values):
+                guess += values[at + season] - values[at + season + 1]
+            values[at] = share * values[at] + (1 - share) * guess
 
 
 @kernel
@@ -151,7 +175,7 @@ def _cut(
     past: Array,
     frames: Array,
 ) -> None:
-    values, means = np.empty(past.shape[1]), np.empty(9)
+    values, weights, means = np.empty(past.shape[1]), np.empty(past.shape[1]), np.empty(9)
     for at in range(len(ticks)):
         tick, frame = ticks[at], frames[at]
         series, origin, state = tick.series, tick.origin, rings.series[tick.series]
@@ -159,9 +183,13 @@ def _cut(
         oldest = min(max(state.first, tick.newest - limit + MARGIN), origin)
         length = min(origin - oldest + 1, len(values))
         adjusted = has_effect(fits[at])
-        if adjusted or origin > state.last or _read(rings.values[series], origin, values[:length]):
-            length = _read_adjusted(rings, series, origin, oldest, fits[at], zero_gaps, seasons[2], values)
+        plain = not (adjusted or rings.weights.shape[1] or origin > state.last)
+        if not plain or _read(rings.values[series], origin, values[:length]):
+            length = _read_adjusted(
+                rings, series, origin, oldest, fits[at], zero_gaps, seasons[2], values, weights
+            )
             _fill_gaps(values[:length], seasons[0], seasons[2])
+            _discount(values[:length], weights, seasons[0])
         level, change = values[0], _typical_change(values[:length], means)
         frame.series, frame.origin, frame.length, frame.level = series, origin, length, level
         frame.varies = change > 1e-300 + 1e-14 * abs(level)

@@ -12,7 +12,7 @@ from driftline.models.settings import Settings
 from tests.forecast.driver import Forecaster, error, rows_at, series, wave
 
 FREQUENCIES = ["100ms", "1s", "7s", "5min", "1h", "6h", "1D", "B", "W-WED", "14D", "28D", "30D"]
-FREQUENCIES += ["MS", "ME", "BMS", "BME", "2MS", "QS", "QE", "YS", "YE"]
+FREQUENCIES += ["MS", "ME", "BMS", "BME", "2MS", "QS", "QE", "YS", "YE", "SMS", "SMS-16", "SME", "15D"]
 OFFSETS = [pd.DateOffset(months=1), pd.offsets.CustomBusinessDay(weekmask="Mon Tue Wed Thu Fri Sat")]
 NAIVE = {"members": [{"kind": "last_value"}]}
 
@@ -37,7 +37,7 @@ def test_counted_steps_go_on(step):
     assert forecaster.next_times(2) == [3 + 9 * step, 3 + 10 * step]
 
 
-@pytest.mark.parametrize("frequency", ["15min", "1D", "B", "W-FRI", "ME", "QS", "YS"])
+@pytest.mark.parametrize("frequency", ["15min", "1D", "B", "W-FRI", "ME", "QS", "YS", "SME"])
 def test_a_given_frequency_applies_from_one_row(frequency):
     times = pd.date_range("2026-01-01", periods=4, freq=frequency, tz="UTC")
     assert moments(Forecaster(rows_at(times[:1], [1]), frequency=frequency).next_times(3)) == list(times[1:])
@@ -148,3 +148,35 @@ def test_a_clear_season_outweighs_the_calendar_and_a_given_one_outweighs_both():
     assert Forecaster(noise, **NAIVE).inferred["seasons"] == []
     noisy_swell = rows_at(range(600), wave(600, 8, season=2000))
     assert Forecaster(noisy_swell, **NAIVE).inferred["seasons"] == []
+
+
+@pytest.mark.parametrize("days", [12, 31, 61, 250])
+@pytest.mark.parametrize("at", [150, 290, 298])
+def test_a_mistyped_month_is_taken_back_when_the_series_goes_on(days, at):
+    values = wave(314, season=7)
+    rows = series(values[:300], "1D")
+    rows.insert(at, {"ts": (pd.Timestamp(rows[at]["ts"]) + pd.Timedelta(days=days)).isoformat(), "y": 50})
+    forecaster = Forecaster(rows)
+    assert forecaster.next_times(1) == ["2026-11-01T00:00:00Z"]
+    assert forecaster.live.learner.past(None, 400)[1].tolist() == values[:300].tolist()
+
+
+def test_a_backlog_may_follow_the_first_row_after_an_outage():
+    values = wave(200)
+    rows = series(values)
+    forecaster = Forecaster(rows[:150] + rows[-1:] + rows[150:151], **NAIVE)
+    assert forecaster.forecast(1).point == approx(values[-1:])
+    forecaster.learn(rows[151:-1])
+    assert forecaster.live.learner.past(None, 400)[1].tolist() == values.tolist()
+
+
+@pytest.mark.parametrize("frequency, first_total", [("SMS", 14), ("SMS-16", 15), ("SME", 15)])
+def test_receipts_add_up_to_half_months(frequency, first_total):
+    forecaster = Forecaster(
+        series([1] * 59, "1D", "2026-01-01"), frequency=frequency, on_repeat="sum", **NAIVE
+    )
+    times, totals = forecaster.live.learner.past(None, 9)
+    assert totals[:2].tolist() == [first_total, 31 - first_total]
+    assert list(pd.to_datetime(times, unit="s")) == list(
+        pd.date_range("2026-01-01", periods=4, freq=frequency)
+    )

@@ -13,15 +13,17 @@ from tests.forecast.driver import Forecaster, error, rows_at, series, wave
 
 
 def untidy_rows(seed, size=400):
-    """Three series with gaps, repeats, late rows, a stray time, and features that turn up later."""
+    """Three series with gaps, repeats, late rows, stray times, and features and weights that turn up later."""
     rng, clocks, rows = np.random.default_rng(seed), dict.fromkeys("abc", 0), []
     for at in range(size):
         name = str(rng.choice(list("aaabbc")))
         clocks[name] += int(rng.choice([1, 0, 3, 200], p=[0.85, 0.05, 0.09, 0.01]))
-        step = clocks[name] + int(rng.choice([0, -4, 10**6], p=[0.95, 0.04, 0.01]))
+        step = clocks[name] + int(rng.choice([0, -4, 40, 10**6], p=[0.93, 0.04, 0.02, 0.01]))
         x = {"price": rng.normal()} if at > 100 and rng.random() < 0.9 else {}
         x |= {"shelf": str(rng.choice(list("xyz")))} if at > 200 else {}
         rows.append({"ts": step, "series": name, "y": 9 + np.sin(step) + rng.normal(), "x": x})
+        if at > 250 and rng.random() < 0.3:
+            rows[-1]["weight"] = rng.lognormal(0, 2)
     return rows
 
 

@@ -199,7 +199,7 @@ def _run(
         for at in range(agenda.starts[window], agenda.starts[window + 1]):
             due = agenda.dues[at]
             inputs, scale = state.kept[frame.series, due.slot], state.scales[frame.series, due.slot]
-            if due.varies and scale:
+            if due.teaches and scale:
                 target = blend.misses[at] / scale
                 _learn_ridge(state, due.bucket, inputs[CONTEXT:], target, penalty, windows.crowd)
                 corrector.learn(network, inputs, target, fresh, rate, decay)

@@ -4,7 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from driftline.models.arrays import Array, kernel
+from driftline.models.arrays import NOTHING, Array, kernel
 from driftline.models.forecast.members.base import Forecaster
 from driftline.models.forecast.members.seasonal import same_phase
 from driftline.models.forecast.schedule import LONGEST
@@ -29,16 +29,16 @@ class Lagged(Forecaster):
         self.compiled = member.compiled
         self._fitted = False
 
-    def fit(self, inputs: Array, truth: Array) -> None:
+    def fit(self, inputs: Array, truth: Array, weights: Array) -> None:
         """Train on rows of `lag_inputs`. With none, it abstains until its next fit."""
         if len(truth):
-            self.member.fit(_table(inputs, truth.clip(-CLIP, CLIP)))
+            self.member.fit(_table(inputs, truth.clip(-CLIP, CLIP), weights))
             self._fitted = True
 
     def predict(self, inputs: Array) -> Array:
         if not self._fitted:
             return np.full((len(inputs), 1), np.nan, np.float32)
-        return self.member.predict(_table(inputs, np.empty(0))).clip(-1e30, 1e30).astype(np.float32)
+        return self.member.predict(_table(inputs, NOTHING, NOTHING)).clip(-1e30, 1e30).astype(np.float32)
 
     def forecast(self, windows: Windows) -> Array:
         return self.predict(lag_inputs(windows))
@@ -52,8 +52,8 @@ class Lagged(Forecaster):
         return self.member.details() if self._fitted else {}
 
 
-def _table(inputs: Array, truth: Array) -> Table:
-    return Table(inputs, np.arange(INPUTS), np.zeros(INPUTS, bool), 1, truth, np.ones(len(truth)))
+def _table(inputs: Array, truth: Array, weights: Array) -> Table:
+    return Table(inputs, np.arange(INPUTS), np.zeros(INPUTS, bool), 1, truth, weights)
 
 
 @kernel
