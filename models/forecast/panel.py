@@ -105,16 +105,16 @@ class Panel:
 
     def recent_ticks(self, most: int) -> Array:
         """About this many of the latest steps with a row, of the most active series, in time order."""
-        history, parts = self.history, []
-        active = self.journal.rows["series"][self.journal.slots()][::-1]
-        for series in dict.fromkeys(active.tolist()):
-            cells = history.latest(series, most + 1)
-            cells = cells[~np.isnan(history.read(series, cells))]
-            parts.append(self.ticks(np.full(len(cells) - 1, series), cells[:-1], cells[1:]))
-            most -= len(cells)
-            if most <= 0:
-                break
-        ticks = np.concatenate(parts) if parts else np.zeros(0, TICK)
+        history, active = self.history, self.journal.rows["series"][self.journal.slots()][::-1]
+        active = active[np.sort(np.unique(active, return_index=True)[1])]
+        spans = history.series["last"][active] - history.series["first"][active] + 1
+        spans = np.diff(np.minimum(spans.cumsum(), most + 1), prepend=0)
+        series = active.repeat(spans)
+        cells = history.series["last"][series] + 1 + np.arange(len(series)) - spans.cumsum().repeat(spans)
+        seen = ~np.isnan(history.read(series, cells))
+        series, cells = series[seen], cells[seen]
+        on = np.flatnonzero(series[1:] == series[:-1])
+        ticks = self.ticks(series[on], cells[on], cells[on + 1])
         return ticks[np.argsort(ticks["cell"], kind="stable")]
 
     def regrid(self, grid: Grid) -> None:
