@@ -58,7 +58,11 @@ def _strongest(correlation: Array, noise: float) -> int:
     clear = [lag for lag in peaks.tolist() if _prominence(correlation, lag) > max(0.1, 4 * noise)]
     if not clear:
         return 0
-    return int(next(lag for lag in clear if correlation[lag] >= 0.8 * correlation[clear].max()))
+    lag = next(lag for lag in clear if correlation[lag] >= 0.8 * correlation[clear].max())
+    # That may be a ripple on the side of a broad peak. The true season also has peaks at its multiples.
+    near = np.arange(lag, min(lag + lag // 5 + 1, len(correlation)))
+    multiples = np.arange(1, min((len(correlation) - 1) // near[-1], 4) + 1)
+    return int(near[correlation[near[:, None] * multiples].sum(axis=1).argmax()])
 
 
 def _prominence(correlation: Array, lag: int) -> float:
