@@ -2,6 +2,9 @@
 
 Each forecasts the last third of a series a few steps at a time, and then learns those steps.
 The figure is the mean absolute error over that of repeating the last value.
+
+Neither series drifts, so ADLE loses here: each of its networks learns from one segment, while the
+single network learns from all rows.
 """
 
 import numpy as np

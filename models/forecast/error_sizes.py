@@ -84,7 +84,7 @@ def _run(
     misses: Array,
     outlook: Array,
 ) -> None:
-    usual, season = np.empty(BUCKETS), windows.seasons[0]
+    usual, season = np.empty(BUCKETS), windows.seasons.middle
     for window in range(len(windows.frames)):
         frame = windows.frames[window]
         sizes, fast, slow = all_sizes[frame.series], 1.0, 1.0

@@ -40,7 +40,7 @@ class Forecasting:
         # Among small counts, exact zeros tell more than a month's working days do.
         least = SMALL_COUNT if panel.known_ahead.names == [WORKING_DAYS[0]] else 0.0
         fits = panel.effects.learn(
-            history.rings, ticks, int(panel.seasons[0]), history.zero_gaps, panel.crowd, least
+            history.rings, ticks, panel.seasons.middle, history.zero_gaps, panel.crowd, least
         )
         past, frames = cut_windows(history, ticks, fits, panel.seasons)
         starts, ahead, agenda = self.schedule.plan(history, ticks, frames, fits)
@@ -74,7 +74,7 @@ class Forecasting:
             questions.origins,
             questions.cells,
             questions.known,
-            int(panel.seasons[0]),
+            panel.seasons.middle,
         )
         if panel.history.zero_gaps:
             ended = panel.ended(questions.series, questions.origins)

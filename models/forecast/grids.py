@@ -86,7 +86,14 @@ class Grid:
         if self.seconds in (DAY, WEEK):
             return (7, 364) if self.seconds == DAY else (52,)
         cycles = [length / self.seconds for length in (3600, DAY, WEEK)]
-        return tuple(round(steps) for steps in cycles if 2 <= steps <= 2016 and steps % 1 == 0)[-2:]
+        seasons = tuple(round(steps) for steps in cycles if 2 <= steps <= 2016 and steps % 1 == 0)
+        # From a quarter of an hour up, members see enough days to do without the hour.
+        return seasons if self.seconds < 900 else seasons[-2:]
+
+    @property
+    def year(self) -> float:
+        """The steps in a year if they are a day to two weeks long, and else 0."""
+        return 12 * MONTH / self.seconds if self.in_days and self.seconds <= 2 * WEEK else 0.0
 
     def _offsets(self, times: Array) -> Array:
         times = np.clip(times, -6e10, 2.5e11)  # the years that a zone can be asked about
@@ -116,6 +123,10 @@ class WorkingDays(Grid):
     def seasons(self) -> tuple[int, ...]:
         week = len(self.weekmask.split())
         return (week, 52 * week)
+
+    @property
+    def year(self) -> float:
+        return 12 * MONTH / WEEK * len(self.weekmask.split())
 
     def _wall_positions(self, wall: Array) -> Array:
         return np.busday_count("0001-01-01", days_of(wall), self.weekmask) + wall % DAY / DAY

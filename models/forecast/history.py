@@ -9,7 +9,17 @@ from driftline.models.calendar import DAY
 from driftline.models.forecast.by_series import BySeries
 from driftline.models.forecast.grids import Grid
 from driftline.models.forecast.placing import TICK, place
-from driftline.models.forecast.rings import ARRIVAL, LARGEST_Y, LAST, MEAN, SERIES, SUM, Rings, Rules
+from driftline.models.forecast.rings import (
+    ARRIVAL,
+    LARGEST_Y,
+    LAST,
+    MEAN,
+    SERIES,
+    SUM,
+    Rings,
+    Rules,
+    steps_at,
+)
 from driftline.models.forecast.strays import NEAR, STRAY
 from driftline.models.settings import Settings
 
@@ -71,9 +81,7 @@ class History(BySeries):
 
     def steps_at(self, series: Array, times: Array) -> Array:
         """The steps of their series that these times belong to."""
-        anchors = self.series["position"][series]
-        steps = np.floor(self.grid.positions(times) - anchors + self.grid.rounding)
-        return steps.astype(np.int64) + np.floor(anchors + 0.5).astype(np.int64)
+        return steps_at(self.grid.positions(times), self.series["position"][series], self.grid.rounding)
 
     def cells_at(self, series: Array, times: Array) -> Array:
         return self.steps_at(series, times) + self.grid.shifts(times)

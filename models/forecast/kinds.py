@@ -13,6 +13,7 @@ from driftline.models.forecast.members.levels import Intermittent, LastValue, Mo
 from driftline.models.forecast.members.periodic_regression import PeriodicRegression
 from driftline.models.forecast.members.seasonal import DoubleSeasonal, SeasonalNaive, SeasonalProfile
 from driftline.models.forecast.members.trend import Trend
+from driftline.models.forecast.members.yearly import Yearly
 from driftline.models.kinds import Kind, Spec
 
 MEMBERS: list[type[Kind]] = [
@@ -29,6 +30,7 @@ MEMBERS: list[type[Kind]] = [
     SeasonalProfile,
     Smoothing,
     Trend,
+    Yearly,
 ]
 AGGREGATORS: list[type[Kind]] = [Mean, Median, Similarity, Stack, Weighted]
 
@@ -36,14 +38,14 @@ _DEFAULT = [
     Spec(kind="last_value"),
     Spec(kind="moving_median"),
     Spec(kind="intermittent"),
-    Spec(kind="trend"),
     Spec(kind="trend", params={"level_rate": 0.9, "trend_rate": 0.3, "damping": 0.9}),
     Spec(kind="seasonal_naive", params={"season": "longest"}),
     Spec(kind="double_seasonal"),
-    Spec(kind="seasonal_profile"),
+    Spec(kind="seasonal_profile", params={"season": "shortest"}),
     Spec(kind="seasonal_profile", params={"season": "longest"}),
     Spec(kind="decomposition"),
     Spec(kind="decomposition", params={"season": "longest", "rate": 0.3}),
+    Spec(kind="yearly"),
     Spec(kind="analogues"),
     Spec(kind="analogues", params={"span": 24, "shape_only": True}),
     Spec(kind="analogues", params={"span": 128}),

@@ -148,7 +148,7 @@ class ForecastLearner:
         panel = self._panel
         return {
             "frequency": panel.history.grid.name if self._review.has_step else None,
-            "seasons": sorted(set(panel.seasons.tolist()) - {1}),
+            "seasons": panel.seasons.lengths,
             "series": len(panel.numbers),
             "known_ahead": list(dict.fromkeys(panel.known_ahead.names)),
         }

@@ -10,7 +10,9 @@ from driftline.models.forecast.history import History
 from driftline.models.forecast.journal import Journal, rows_of, within
 from driftline.models.forecast.known_ahead import WORKING_DAYS, Key, KnownAhead, is_monthly
 from driftline.models.forecast.placing import TICK
-from driftline.models.forecast.windows import Windows, cut_windows, latest_seen
+from driftline.models.forecast.reading import latest_seen
+from driftline.models.forecast.seasons import Seasons
+from driftline.models.forecast.windows import USUAL_WIDTH, Windows, cut_windows
 from driftline.models.settings import Settings
 from driftline.models.spans import Span
 
@@ -24,7 +26,7 @@ class Panel:
         self.known_ahead = KnownAhead(settings.country)
         self.effects = Effects()
         self.numbers: dict[str | None, int] = {}
-        self.seasons = np.ones(3, np.int64)
+        self.seasons = Seasons.of((), 0.0)
         self.crowd = 1.0
         self._free: list[int] = []
         for _ in range(self.known_ahead.holiday_columns):
@@ -57,10 +59,6 @@ class Panel:
         # Rows that had another value of a category did not have this one.
         self._widen(0.0 if key[1] is not None and key[0] in self.known_ahead.names else np.nan)
         self.known_ahead.columns[key] = first
-
-    def set_seasons(self, seasons: tuple[int, ...]) -> None:
-        ordered = sorted(seasons) or [1]
-        self.seasons = np.array([ordered[0], ordered[len(ordered) // 2], ordered[-1]], np.int64)
 
     def rows_in(self, span: Span) -> tuple[Array, Array]:
         """The series and cell of each kept row in a span."""
@@ -99,8 +97,10 @@ class Panel:
         ticks["negative"], ticks["fractional"] = states["negative"], states["fractional"]
         return ticks
 
-    def windows(self, ticks: Array, starts: Array, ahead: Array) -> Windows:
-        past, frames = cut_windows(self.history, ticks, self.effects.fits[ticks["series"]], self.seasons)
+    def windows(self, ticks: Array, starts: Array, ahead: Array, width: int = USUAL_WIDTH) -> Windows:
+        past, frames = cut_windows(
+            self.history, ticks, self.effects.fits[ticks["series"]], self.seasons, width
+        )
         return Windows(past, frames, starts, ahead, self.seasons, self.crowd)
 
     def recent_ticks(self, most: int) -> Array:

@@ -81,7 +81,7 @@ def place(
             strays.reconsider(rings, stray, step, cell)
         last, last_step = state.last, state.step
         if borne_out:
-            strays.admit(rings, rules, stray, held[:1].copy())
+            strays.admit(rings, rules, held, row.series)
             step = step_of(row, state, rules)
             cell = step + row.shift
         if cell > last + strays.NEAR and not far and stray.status != strays.DISPLACED:

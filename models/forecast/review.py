@@ -7,7 +7,7 @@ from driftline.models.calendar import DAY
 from driftline.models.forecast.frequency import find_grid
 from driftline.models.forecast.grids import Grid, parse_grid
 from driftline.models.forecast.panel import Panel
-from driftline.models.forecast.seasons import find_seasons
+from driftline.models.forecast.seasons import Seasons, find_seasons
 from driftline.models.settings import Settings
 
 SAMPLED_SERIES = 32
@@ -42,7 +42,7 @@ class Review:
             panel.regrid(grid)
         if changed or rows >= self._seasons_due:
             self._seasons_due = rows + min(max(rows // 4, 8), 2048 * len(panel.numbers))
-            self._find_seasons(panel)
+            panel.seasons = Seasons.of(self._find_seasons(panel), panel.history.grid.year)
         return changed
 
     def _find_grid(self, panel: Panel, series: int, time: float) -> Grid | None:
@@ -58,17 +58,16 @@ class Review:
         times = np.concatenate([history.series["anchor"][known], rows["time"], [time]])
         return find_grid(all_series, times, history.grid, history.zero_gaps)
 
-    def _find_seasons(self, panel: Panel) -> None:
+    def _find_seasons(self, panel: Panel) -> tuple[int, ...]:
         if self._settings.seasons is not None:
-            panel.set_seasons(tuple(self._settings.seasons))
-            return
+            return tuple(self._settings.seasons)
         states = panel.history.series
         longest = np.argsort(states["first"] - states["last"], kind="stable")[
             : max(len(panel.numbers) // 2, 1)
         ]
         chosen = longest[:: -(-len(longest) // SAMPLED_SERIES)]
         samples = [self._sample(panel, series) for series in chosen.tolist() if states["rows"][series]]
-        panel.set_seasons(find_seasons(samples, panel.history.grid.seasons()))
+        return find_seasons(samples, panel.history.grid.seasons())
 
     def _sample(self, panel: Panel, series: int) -> Array:
         values = panel.history.read(series, panel.history.latest(series, SAMPLED_STEPS))

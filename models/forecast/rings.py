@@ -71,9 +71,22 @@ def weight_of(rings: Rings, series: int, cell: int) -> float:
 
 
 @kernel
+def _step_at(position: float, anchor: float, rounding: float) -> int:
+    """Steps are counted from the position of the series' first row."""
+    return int(np.floor(position - anchor + rounding)) + int(np.floor(anchor + 0.5))
+
+
+@kernel
+def steps_at(positions: Array, anchors: Array, rounding: float) -> Array:
+    steps = np.empty(len(positions), np.int64)
+    for at in range(len(steps)):
+        steps[at] = _step_at(positions[at], anchors[at], rounding)
+    return steps
+
+
+@kernel
 def step_of(row: Record, state: Record, rules: Rules) -> int:
-    """Steps are counted from the series' first row."""
-    return int(np.floor(row.position - state.position + rules.rounding)) + int(np.floor(state.position + 0.5))
+    return _step_at(row.position, state.position, rules.rounding)
 
 
 @kernel

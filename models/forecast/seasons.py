@@ -1,15 +1,44 @@
-"""Finding seasons by autocorrelation, pooled over series."""
+"""The seasons of a forecast, and finding them by autocorrelation, pooled over series."""
+
+from typing import NamedTuple
 
 import numpy as np
 
-from driftline.models.arrays import Array
+from driftline.models.arrays import Array, kernel
 
 LONGEST = 1100
 MOST_MULTIPLES = 32
 
 
+class Seasons(NamedTuple):
+    """In steps; 1 for none. Of two seasons, the shorter is also the `middle` one, which is the main one.
+
+    `year` is its exact length if steps are a day to two weeks long, and else 0.
+    """
+
+    shortest: int
+    middle: int
+    longest: int
+    year: float
+
+    @staticmethod
+    def of(lengths: tuple[int, ...], year: float) -> "Seasons":
+        ordered = sorted(lengths) or [1]
+        return Seasons(ordered[0], ordered[(len(ordered) - 1) // 2], ordered[-1], year)
+
+    @property
+    def lengths(self) -> list[int]:
+        return sorted({self.shortest, self.middle, self.longest} - {1})
+
+
+@kernel
+def same_phase(ahead: int, season: int) -> int:
+    """How far back the latest value lies that is in phase with a step ahead."""
+    return -ahead % season
+
+
 def find_seasons(samples: list[Array], calendar: tuple[int, ...]) -> tuple[int, ...]:
-    """At most two seasons, shortest first. The calendar's stand unless the data clearly has another.
+    """Seasons, shortest first: the calendar's, unless the data clearly has one or two others.
 
     >>> steps = np.arange(600)
     >>> find_seasons([np.sin(steps * 2 * np.pi / 17)], ())
@@ -33,7 +62,7 @@ def find_seasons(samples: list[Array], calendar: tuple[int, ...]) -> tuple[int, 
     rest = _correlation([_without(sample, first) for sample in samples], lags)
     second = _strongest(rest, 2 * noise)  # taking one season out leaves ripples
     multiple = _multiple(samples, first, lags)
-    if second in (0, first) or abs(second - multiple) < 0.1 * multiple:
+    if not second or abs(second - first) < 0.2 * first or abs(second - multiple) < 0.1 * multiple:
         second = multiple
     return tuple(sorted({first, second}))
 

@@ -50,10 +50,10 @@ def hold(stray: Record, row: Record, status: int) -> None:
 
 
 @kernel
-def admit(rings: Rings, rules: Rules, stray: Record, spare: Array) -> None:
-    """Write the stray. `spare` is room for one `STRAY`."""
-    state, held, row = rings.series[stray.row.series], stray.row, spare[0].row
-    hold(spare[0], held, NONE)
+def admit(rings: Rings, rules: Rules, strays: Array, series: int) -> None:
+    """Write a series' stray."""
+    stray, copies = strays[series], strays[series : series + 1].copy()
+    state, held, row = rings.series[series], stray.row, copies[0].row
     stray.status = NONE
     if state.rows == 1:
         # Two rows outweigh one. If that one was later, it counts again once history has caught up with it.
@@ -61,7 +61,7 @@ def admit(rings: Rings, rules: Rules, stray: Record, spare: Array) -> None:
         held.time, held.position, held.shift = state.anchor, state.position, state.last - state.step
         held.y, held.weight = rings.values[row.series, slot_of(rings, state.last)], state.weight
         begin(state, row, rules)
-    write(rings, rules, row, np.zeros(0, np.float32))
+    write(rings, rules, copies[0].row, np.zeros(0, np.float32))
 
 
 @kernel

@@ -16,7 +16,9 @@ from driftline.models.formulas import smoothed_size
 
 OWN, BLEND = 0, 1  # a record is two fading sums of errors
 ANY = BUCKETS  # the record over all horizons
-RATE = 0.01
+SHOWN = BUCKETS + 1  # that of plain errors one step ahead, which is reported
+RATE = 0.005
+OFFSETTING = 0.3  # the share of an error that is forgiven if the blend erred the other way
 PRIOR = 8.0  # how many of a series' own errors the record of all series counts for
 NEWCOMER = 1.25  # the error that is expected of a voice with no record, over the blend's
 f32 = np.float32
@@ -37,7 +39,7 @@ class Blend(NamedTuple):
 
 
 class State(NamedTuple):
-    """own: (series, buckets + 1, 2, voices). shared: the same for all series, in float64.
+    """own: (series, buckets + 1, 2, voices). shared: for all series, and `SHOWN`, in float64.
     kept: (series, slots, voices) pending answers, and `centres` their blend.
     sizes: (series, buckets, 2) the number of the blend's errors and their mean size.
     naive: (buckets, 2) the record of the last value. guests: (voices,) True for a costly member's.
@@ -57,7 +59,7 @@ class TrackRecord(BySeries):
 
     def __init__(self) -> None:
         self.own = np.zeros((0, BUCKETS + 1, 2, 0), f32)
-        self.shared = np.zeros((BUCKETS + 1, 2, 0))
+        self.shared = np.zeros((BUCKETS + 2, 2, 0))
         self.kept = np.zeros((0, SLOTS, 0), f32)
         self.centres = np.zeros((0, SLOTS), f32)
         self.sizes = np.zeros((0, BUCKETS, 2))
@@ -80,10 +82,11 @@ class TrackRecord(BySeries):
         self.own[..., voices] = 0
         self.shared[:ANY, OWN, voices], self.shared[:ANY, BLEND, voices] = ratios * evidence, evidence
         self.shared[ANY, :, voices] = self.shared[:ANY, :, voices].mean(axis=0)
+        self.shared[SHOWN, :, voices] = self.shared[0, :, voices]
 
     def ratios(self) -> Array:
         """(voices,) the error one step ahead over the blend's; NaN for a voice with no record."""
-        own, blend = self.shared[0]
+        own, blend = self.shared[SHOWN]
         return own / np.where(blend > 0, blend, np.nan)
 
     def blend(self, windows: Windows, agenda: Agenda, answers: Array) -> Blend:
@@ -104,12 +107,18 @@ class TrackRecord(BySeries):
 
 @vector_kernel
 def _rate(own: Array, shared: Array, bucket: int, guests: Array, ratios: Array) -> None:
-    """Each voice's error over the blend's: in this series, or in all while it has few errors here."""
+    """Each voice's error over the blend's: in this series, or in all while it has few errors here.
+
+    Errors in the neighbouring buckets count half.
+    """
+    below, above = own[max(bucket - 1, 0)], own[min(bucket + 1, BUCKETS - 1)]
     for voice in range(len(ratios)):
         ratio = 1.0 if guests[voice] else NEWCOMER
         ratio = (shared[ANY, OWN, voice] + 3 * ratio) / (shared[ANY, BLEND, voice] + 3)
         pooled = (shared[bucket, OWN, voice] + PRIOR * ratio) / (shared[bucket, BLEND, voice] + PRIOR)
-        here = (own[bucket, OWN, voice] + PRIOR * pooled) / (own[bucket, BLEND, voice] + PRIOR)
+        errors = own[bucket, OWN, voice] + (below[OWN, voice] + above[OWN, voice]) / 2
+        misses = own[bucket, BLEND, voice] + (below[BLEND, voice] + above[BLEND, voice]) / 2
+        here = (errors + PRIOR * pooled) / (misses + PRIOR)
         lately = (own[ANY, OWN, voice] + 2 * PRIOR * ratio) / (own[ANY, BLEND, voice] + 2 * PRIOR)
         ratios[voice] = here + 1e-6 if guests[voice] else 0.6 * here + 0.4 * lately + 1e-6
 
@@ -132,7 +141,7 @@ def _weigh(answers: Array, guests: Array, merits: Array, weights: Array) -> tupl
             visiting += weights[voice]
         else:
             merits[voice] = best / merits[voice]
-            weights[voice] = max(merits[voice], f32(0.01)) ** 8
+            weights[voice] = max(merits[voice], f32(0.01)) ** 9
             total += weights[voice]
             centre += weights[voice] * answers[voice]
     centre = centre / total if total else f32(0)
@@ -146,13 +155,17 @@ def _weigh(answers: Array, guests: Array, merits: Array, weights: Array) -> tupl
 
 
 @vector_kernel
-def _add(record: Array, answers: Array, truth: float, miss: float, weight: float, rate: float) -> None:
-    own, blend, most = record[OWN], record[BLEND], 10 * max(miss * weight, 1.0)
+def _add(
+    record: Array, answers: Array, truth: float, miss: float, weight: float, rate: float, forgiven: float
+) -> None:
+    """`miss` is the truth less the blend."""
+    own, blend, size = record[OWN], record[BLEND], abs(miss) * weight
     for voice in range(len(answers)):
-        error = abs(truth - answers[voice]) * weight
+        error = truth - answers[voice]
         if error == error:
-            own[voice] += min(error, most) + 1e-12 - rate * own[voice]
-            blend[voice] += miss * weight + 1e-12 - rate * blend[voice]
+            error = abs(error) * weight * (1 - forgiven if error * miss < 0 else 1)
+            own[voice] += min(error, 10 * max(size, 1.0)) + 1e-12 - rate * own[voice]
+            blend[voice] += size + 1e-12 - rate * blend[voice]
 
 
 @kernel
@@ -160,16 +173,18 @@ def _score(state: State, series: int, due: Record, miss: float, crowd: float) ->
     size, answers, bucket = state.sizes[series, due.bucket], state.kept[series, due.slot], due.bucket
     if due.teaches:
         size[0] += 1
-        size[1] = smoothed_size(size[1], miss * due.unit, size[0], RATE)
+        size[1] = smoothed_size(size[1], abs(miss) * due.unit, size[0], RATE)
     # Errors count in proportion to the series' usual one, and a wild one as five of those.
-    weight = due.weight / max(size[1] / due.unit, miss / 5, 0.05)
-    _add(state.own[series, bucket], answers, due.truth, miss, weight, RATE)
-    _add(state.own[series, ANY], answers, due.truth, miss, weight, RATE * 0.75)
-    _add(state.shared[bucket], answers, due.truth, miss, weight, RATE / crowd)
-    _add(state.shared[ANY], answers, due.truth, miss, weight, RATE / crowd)
+    weight = due.weight / max(size[1] / due.unit, abs(miss) / 5, 0.05)
+    _add(state.own[series, bucket], answers, due.truth, miss, weight, RATE, OFFSETTING)
+    _add(state.own[series, ANY], answers, due.truth, miss, weight, 1.5 * RATE, OFFSETTING)
+    _add(state.shared[bucket], answers, due.truth, miss, weight, RATE / crowd, OFFSETTING)
+    _add(state.shared[ANY], answers, due.truth, miss, weight, RATE / crowd, OFFSETTING)
+    if not bucket:
+        _add(state.shared[SHOWN], answers, due.truth, miss, weight, 2 * RATE / crowd, 0.0)
     naive = state.naive[bucket]
     naive[OWN] += min(abs(due.truth) * weight, 50.0) - RATE / crowd * naive[OWN]
-    naive[BLEND] += miss * weight - RATE / crowd * naive[BLEND]
+    naive[BLEND] += abs(miss) * weight - RATE / crowd * naive[BLEND]
 
 
 @kernel
@@ -195,4 +210,4 @@ def _run(state: State, windows: Windows, agenda: Agenda, blend: Blend) -> None:
             due = agenda.dues[at]
             blend.misses[at] = due.truth - state.centres[series, due.slot]
             if due.weight:
-                _score(state, series, due, abs(blend.misses[at]), windows.crowd)
+                _score(state, series, due, blend.misses[at], windows.crowd)

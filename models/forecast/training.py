@@ -8,10 +8,11 @@ import numpy as np
 from driftline.models.arrays import Array
 from driftline.models.forecast.committee import Debut
 from driftline.models.forecast.members.base import Forecaster
-from driftline.models.forecast.members.lagged import INPUTS, Lagged, lag_inputs
+from driftline.models.forecast.members.lagged import INPUTS, WIDTH, Lagged, lag_inputs
 from driftline.models.forecast.panel import Panel
 from driftline.models.forecast.schedule import BUCKETS
-from driftline.models.forecast.windows import LARGEST, Windows
+from driftline.models.forecast.seasons import Seasons
+from driftline.models.forecast.windows import LARGEST, USUAL_WIDTH, Windows
 from driftline.models.learner import Fitted
 from driftline.models.spans import Span
 
@@ -31,6 +32,7 @@ class Lessons:
     truth: Array
     weights: Array
     ahead: Array
+    seasons: Seasons
 
 
 @dataclass(slots=True)
@@ -49,9 +51,9 @@ class Training:
         if isinstance(model, Lagged) and lessons:
             if self.held_out and (cut := int(len(lessons.truth) * (1 - HELD_OUT))):
                 early = copy.deepcopy(model)
-                early.fit(lessons.inputs[:cut], lessons.truth[:cut], lessons.weights[:cut])
+                early.fit(lessons.inputs[:cut], lessons.truth[:cut], lessons.weights[:cut], lessons.seasons)
                 trial = _score(early.predict(lessons.inputs[cut:]), lessons.truth[cut:], lessons.ahead[cut:])
-            model.fit(lessons.inputs, lessons.truth, lessons.weights)
+            model.fit(lessons.inputs, lessons.truth, lessons.weights, lessons.seasons)
         return Fitted(model, self.rows, Debut(self.segment, trial))
 
 
@@ -70,7 +72,9 @@ def try_out(panel: Panel, model: Forecaster) -> Array:
     ticks, trial = panel.recent_ticks(TRIAL_STEPS), np.zeros((BUCKETS, 2, model.voices))
     ahead = _horizons(len(ticks), model.setup.seed)
     for start in range(0, len(ticks), BATCH):
-        windows, truth = _questions(panel, ticks[start : start + BATCH], ahead[start : start + BATCH])
+        windows, truth = _questions(
+            panel, ticks[start : start + BATCH], ahead[start : start + BATCH], USUAL_WIDTH
+        )
         answers = model.learn(windows)
         if start + BATCH > len(ticks) // 2:
             trial += _score(answers, truth, windows.ahead)
@@ -83,12 +87,12 @@ def _horizons(count: int, seed: int) -> Array:
     return rng.integers(tops // 2 + 1, tops + 1)
 
 
-def _questions(panel: Panel, ticks: Array, ahead: Array) -> tuple[Windows, Array]:
+def _questions(panel: Panel, ticks: Array, ahead: Array, width: int) -> tuple[Windows, Array]:
     """One question a tick, and its truth in the window's units: NaN if unknown or of no use."""
     history, series, cells = panel.history, ticks["series"], ticks["origin"] + ahead
-    windows = panel.windows(ticks, np.arange(len(ticks) + 1), ahead)
+    windows = panel.windows(ticks, np.arange(len(ticks) + 1), ahead, width)
     known = history.known[series, history.slots(cells)]
-    effects = panel.effects.ahead(history.rings, series, ticks["origin"], cells, known, panel.seasons[0])
+    effects = panel.effects.ahead(history.rings, series, ticks["origin"], cells, known, panel.seasons.middle)
     with np.errstate(over="ignore"):
         truth = (history.read(series, cells) - effects - windows.frames["level"]) / windows.frames["unit"]
     return windows, np.where(
@@ -105,11 +109,11 @@ def _lessons(panel: Panel, series: Array, cells: Array, seed: int) -> Lessons:
     inputs, truth = np.empty((len(rows), INPUTS)), np.empty(len(rows))
     for start in range(0, len(rows), BATCH):
         part = slice(start, start + BATCH)
-        windows, truth[part] = _questions(panel, ticks[part], np.maximum(ahead[part], 1))
+        windows, truth[part] = _questions(panel, ticks[part], np.maximum(ahead[part], 1), WIDTH)
         inputs[part] = lag_inputs(windows)
     useful = ~np.isnan(truth) & (ahead > 0)
     weights = panel.history.weights_in(series, cells).astype(np.float64)
-    return Lessons(inputs[useful], truth[useful], weights[useful], ahead[useful])
+    return Lessons(inputs[useful], truth[useful], weights[useful], ahead[useful], panel.seasons)
 
 
 def _segment(panel: Panel, series: Array, cells: Array) -> Array:

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from pydantic import ValidationError
 from pytest import approx
 
+from driftline.models.errors import InvalidInput
 from driftline.models.settings import Settings
 from tests.forecast.driver import Forecaster, error, rows_at, series, wave
 
@@ -180,3 +181,21 @@ def test_receipts_add_up_to_half_months(frequency, first_total):
     assert list(pd.to_datetime(times, unit="s")) == list(
         pd.date_range("2026-01-01", periods=4, freq=frequency)
     )
+
+
+def test_a_long_smooth_season_is_found_at_its_peak():
+    values = wave(2000, 6, season=169)
+    assert Forecaster(rows_at(range(2000), values), **NAIVE).inferred["seasons"] == [approx(169, abs=1)]
+
+
+def test_steps_of_a_few_minutes_have_the_hour_as_a_season():
+    values = wave(1012, season=288) + 30 * (np.arange(1012) % 12 == 0)
+    forecaster = Forecaster(series(values[:1000], "5min"))
+    assert forecaster.inferred["seasons"] == [12, 288, 2016]
+    assert error(forecaster.forecast(12), values[1000:]) < 1.6
+
+
+@pytest.mark.parametrize("frequency, ts", [("1h", 3), ("MS", 3), ("10", "2026-01-05")])
+def test_a_frequency_of_the_wrong_kind_is_refused(frequency, ts):
+    with pytest.raises(InvalidInput, match="frequency"):
+        Forecaster(rows_at([ts], [1]), frequency=frequency)

@@ -13,7 +13,7 @@ from tests.forecast.driver import Forecaster, error, rows_at, series, wave
 
 
 def untidy_rows(seed, size=400):
-    """Three series with gaps, repeats, late rows, stray times, and features and weights that turn up later."""
+    """Three series with gaps, repeats, late and stray rows, and features and weights that turn up later."""
     rng, clocks, rows = np.random.default_rng(seed), dict.fromkeys("abc", 0), []
     for at in range(size):
         name = str(rng.choice(list("aaabbc")))

@@ -5,12 +5,14 @@ import runpy
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from pytest import approx
 
 from driftline.models import changes
 from driftline.models.forecast import kinds
 from driftline.models.forecast.members import chronos
+from driftline.models.forecast.members.fitted_smoothing import DRIFTING, FLAT, fit_smoothing
 from driftline.models.forecast.members.levels import LastValue
 from tests.forecast.driver import Forecaster, error, rows_at, series, wave
 
@@ -33,7 +35,12 @@ def kind(request):
 
 def test_a_member_keeps_the_contract(kind):
     values = np.maximum(wave(260) - 38, 0)
-    rows = series(values, series="a") + series(values[:1], series="b") + series([4] * 30, series="c")
+    step = "W" if kind == "yearly" else "1h"
+    rows = [
+        row
+        for name, y in {"a": values, "b": values[:1], "c": [4] * 30}.items()
+        for row in series(y, step, series=name)
+    ]
     whole, cut = (Forecaster(members=[{"kind": kind}]) for _ in range(2))
     whole.learn(rows)
     for at in range(0, len(rows), 37):
@@ -162,3 +169,48 @@ def test_in_the_example_every_recipe_beats_the_last_value(capsys):
     runpy.run_path(str(Path(__file__).parents[2] / "examples" / "adle.py"))
     figures = [float(line.rpartition(": ")[2]) for line in capsys.readouterr().out.splitlines()]
     assert len(figures) == 6 and max(figures) < 1
+
+
+@pytest.mark.parametrize("year", [2023, 2024, 2025, 2026])
+def test_a_date_that_is_special_each_year_is_foreseen_whatever_the_leap_years(year):
+    days = pd.date_range(f"{year - 3}-01-01", f"{year}-10-10")
+    usual = (100 + 20 * np.sin(days.day_of_year / 58) + 9 * (days.day_of_week == 4)).to_numpy()
+    values = usual - 50 * (days.strftime("%m%d") == "1003") + np.random.default_rng(0).normal(size=len(days))
+    rows = rows_at(days[:-14], values[:-14])
+    said = Forecaster(rows, members=[{"kind": "yearly"}], aggregator={"kind": "mean"}).forecast(14)
+    dips = usual[-14:] - said.point
+    assert dips[6] > 20 and np.abs(np.delete(dips, 6)).mean() < 5
+
+
+def test_an_outage_hardly_bends_the_seasonal_shape():
+    values = wave(24 * 9)
+    spoiled = values[: 24 * 8].copy()
+    spoiled[100:106] = 400
+    said = Forecaster(series(spoiled), members=[{"kind": "decomposition"}], aggregator={"kind": "mean"})
+    assert error(said.forecast(24), values[24 * 8 :]) < 5
+
+
+def test_fitted_smoothing_averages_noise_follows_a_walk_and_finds_a_drift():
+    noise, fits = np.random.default_rng(0).normal(size=160).astype(np.float32), np.empty((3, 2))
+    noise[0] = 3
+    fit_smoothing(noise, fits)
+    assert abs(fits[FLAT, 0]) < 0.6
+    fit_smoothing(walk := noise[::-1].cumsum()[::-1].copy(), fits)
+    assert fits[FLAT, 0] == approx(walk[0], abs=0.6)
+    fit_smoothing(noise - 2 * np.arange(160, dtype=np.float32), fits)
+    assert fits[DRIFTING, 1] == approx(2, abs=0.05)
+
+
+def test_a_member_that_forecasts_from_lags_keeps_its_inputs_when_a_season_is_found():
+    values = wave(417, season=17)
+    policy = {
+        "kind": "add_per_chunk",
+        "params": {"member": {"kind": "linear"}, "chunk_size": 32, "max_members": 20},
+    }
+    forecaster = Forecaster(rows_at(range(32), values[:32]), policies=[policy], aggregator={"kind": "mean"})
+    assert forecaster.inferred["seasons"] == []
+    forecaster.learn(rows_at(range(32, 40), values[32:40]))
+    before = forecaster.forecast(5, start=32, explain=True).votes[0].point
+    forecaster.learn(rows_at(range(40, 400), values[40:400]))
+    assert forecaster.inferred["seasons"] == [17]
+    assert forecaster.forecast(5, start=32, explain=True).votes[0].point == approx(before)

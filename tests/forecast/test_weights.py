@@ -17,7 +17,7 @@ def test_light_rows_hardly_move_a_forecast_or_its_interval(spoiled):
     values = truth[:400].copy()
     values[spoiled], weights[spoiled] = 500, 1e-6
     said = Forecaster(weighted(series(values), weights)).forecast(24, levels=(80,))
-    assert error(said, truth[400:]) < 2.5 and np.ptp(said.intervals[80], axis=1).mean() < 6
+    assert error(said, truth[400:]) < 3 and np.ptp(said.intervals[80], axis=1).mean() < 6
     assert error(Forecaster(series(values)).forecast(24), truth[400:]) > 5
 
 

@@ -1,7 +1,10 @@
 """A small network, shared by all series, that learns where the blend goes wrong.
 
-It has one hidden ReLU layer and is trained on absolute error by RMSprop. Each batch holds the
-newest examples and some remembered ones, and it answers with a running average of its weights.
+Each hidden unit is a sum of the inputs times a ReLU gate, so that it can lean toward a voice in some
+situations only. It is trained on absolute error by RMSprop. Each batch holds the newest examples and
+some remembered ones, and it answers with a running average of its weights.
+
+Reference: Shazeer (2020), GLU variants improve transformer.
 """
 
 from typing import NamedTuple
@@ -15,12 +18,13 @@ BATCH = 32
 REMEMBERED = 32_768
 WEIGHT, SQUARE, AVERAGE = range(3)
 f32 = np.float32
+OFFSET = f32(0.4)  # added to each sum, so that a unit starts as a plain ReLU
 
 
 class Corrector(NamedTuple):
-    """layers: (3, inputs + 1, hidden) weights, mean squares of their gradients, and averaged weights;
-    the last row is the output layer. examples: (rows, inputs + 1), a ring with the target last.
-    counts: of examples, and of training steps."""
+    """layers: (3, inputs + 1, 2 * hidden) weights, mean squares of their gradients, and averaged weights.
+    Gates come before sums, and the last row is the output layer. examples: (rows, inputs + 1), a ring with
+    the target last. counts: of examples, and of training steps."""
 
     layers: Array
     examples: Array
@@ -28,15 +32,23 @@ class Corrector(NamedTuple):
 
 
 def new_corrector(inputs: int, hidden: int, seed: int) -> Corrector:
-    layers = np.zeros((3, inputs + 1, hidden), f32)
-    layers[WEIGHT, :-1] = np.random.default_rng(seed).normal(0, 0.08, (inputs, hidden))
+    layers = np.zeros((3, inputs + 1, 2 * hidden), f32)
+    layers[WEIGHT, :-1] = np.random.default_rng(seed).normal(0, 0.08, (inputs, 2 * hidden))
     return Corrector(layers, np.zeros((0, inputs + 1), f32), np.zeros(2, np.int64))
+
+
+@vector_kernel
+def _output(hidden: Array, weights: Array) -> float:
+    units, total = len(hidden) // 2, f32(0)
+    for unit in range(units):
+        total += max(hidden[unit], f32(0)) * (hidden[units + unit] + OFFSET) * weights[unit]
+    return float(total)
 
 
 @vector_kernel
 def answer(weights: Array, inputs: Array, hidden: Array) -> float:
     """One example at a time, since BLAS rounds differently for each size of batch."""
-    size, total = len(inputs), f32(0)
+    size = len(inputs)
     for unit in range(len(hidden)):
         hidden[unit] = 0
     for at in range(0, size, 2):
@@ -44,28 +56,24 @@ def answer(weights: Array, inputs: Array, hidden: Array) -> float:
         first, second = inputs[at], inputs[other] if other > at else f32(0)
         for unit in range(len(hidden)):
             hidden[unit] += first * weights[at, unit] + second * weights[other, unit]
-    for unit in range(len(hidden)):
-        total += max(hidden[unit], f32(0)) * weights[size, unit]
-    return float(total)
+    return _output(hidden, weights[size])
 
 
 @vector_kernel
 def _slopes(weights: Array, batch: Array) -> Array:
     """The direction in which the weights lower the batch's error."""
-    size, units = len(weights) - 1, weights.shape[1]
-    targets, outputs = np.empty(BATCH, f32), np.zeros(units, f32)
+    size, units = len(weights) - 1, weights.shape[1] // 2
+    targets, outputs, last = np.empty(BATCH, f32), np.zeros(units, f32), weights[size]
     for row in range(BATCH):
         targets[row], batch[row, size] = batch[row, size], 0
     hidden = np.dot(batch, weights)
     for row in range(BATCH):
-        total = f32(0)
+        error = f32(min(max(5 * (targets[row] - _output(hidden[row], last)), -1.0), 1.0))
+        gates, sums = hidden[row, :units], hidden[row, units:]
         for unit in range(units):
-            total += max(hidden[row, unit], f32(0)) * weights[size, unit]
-        error = f32(min(max(5 * (targets[row] - total), -1.0), 1.0))
-        for unit in range(units):
-            outputs[unit] += error * max(hidden[row, unit], f32(0))
-        for unit in range(units):
-            hidden[row, unit] = error * weights[size, unit] if hidden[row, unit] > 0 else f32(0)
+            gate, total, pull = max(gates[unit], f32(0)), sums[unit] + OFFSET, error * last[unit]
+            outputs[unit] += error * gate * total
+            gates[unit], sums[unit] = pull * total if gate > 0 else f32(0), pull * gate
     slopes = np.dot(batch.T, hidden)
     for unit in range(units):
         slopes[size, unit] = outputs[unit]

@@ -25,11 +25,11 @@ f32 = np.float32
 
 
 class StackParams(Params):
-    hidden: int = Field(48, ge=1, le=256)
+    hidden: int = Field(32, ge=1, le=256)
     """The units of the network that corrects the blend."""
     fresh: int = Field(6, ge=1, le=32)
     """How many of the 32 examples in each of its training steps are new."""
-    learning_rate: float = Field(0.002, gt=0, le=0.1)
+    learning_rate: float = Field(0.001, gt=0, le=0.1)
     """Its step size."""
     weight_decay: float = Field(0.25, ge=0, le=3)
     """How fast its weights shrink, relative to the learning rate."""
@@ -111,7 +111,8 @@ def _deviations(answers: Array, merits: Array, centre: float, scale: float, inpu
     """How far each voice lies from the blend, shrunk by its merit and softly clipped at 2."""
     middle, factor = f32(centre), f32(1 / scale)
     for voice in range(len(answers)):
-        value = (answers[voice] - middle) * factor * merits[voice] if merits[voice] > 0 else f32(0)
+        merit = merits[voice]
+        value = (answers[voice] - middle) * factor * merit * np.sqrt(merit) if merit > 0 else f32(0)
         inputs[voice] = value / np.sqrt(f32(1) + f32(0.25) * value * value)
 
 
@@ -160,7 +161,8 @@ def _learn_ridge(
         state.moments[bucket, 0, voice] += weight * target * deviations[voice]
     state.counts[bucket] += 1
     if state.counts[bucket] % SOLVE_EVERY == 0 or state.counts[bucket] == SOLVE_EVERY // 2:
-        penalties = np.full(len(deviations), penalty)
+        # Forecasts far ahead overlap, so each tells less.
+        penalties = np.full(len(deviations), penalty * np.sqrt(1 + bucket))
         ridge.solve(state.grams[bucket], penalties, state.moments[bucket], state.weights[bucket])
         for sums in (state.grams[bucket], state.moments[bucket]):
             ridge.fade(sums, 1 - FORGETTING * SOLVE_EVERY / crowd)
@@ -186,12 +188,14 @@ def _run(
             inputs = spare if slot == NOT_KEPT else state.kept[frame.series, slot]
             scale = (outlook[at].usual + blend.spread[at]) / 2
             _deviations(blend.answers[at], blend.merits[at], centre, scale, inputs[CONTEXT:])
-            _describe(frame, ahead, windows.seasons[0], outlook[at], centre, blend.spread[at], scale, inputs)
+            _describe(
+                frame, ahead, windows.seasons.shortest, outlook[at], centre, blend.spread[at], scale, inputs
+            )
             linear = inputs[CONTEXT - 1] = dot(state.weights[bucket_of(ahead), 0], inputs[CONTEXT:])
             learned = corrector.answer(network.layers[corrector.AVERAGE], inputs, hidden)
             # A short history holds few episodes, however many series lived through them together.
             trust = 1 / (1 + EPISODES * min(ahead, LONGEST) / frame.length**2)
-            linear *= trust + (1 - trust) / windows.crowd
+            linear *= trust + (1 - trust) / (2 * windows.crowd)
             point = centre + scale * (linear + share * trust * (learned - linear))
             points[at] = _bounded(blend.answers[at], blend.weights[at], blend.merits[at], point)
             if slot != NOT_KEPT:

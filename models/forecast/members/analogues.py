@@ -6,8 +6,9 @@ from pydantic import Field
 from driftline.models.arrays import Array, kernel, vector_kernel
 from driftline.models.forecast.members.base import Forecaster
 from driftline.models.forecast.members.levels import faded_mean
-from driftline.models.forecast.members.seasonal import FADING, same_phase
+from driftline.models.forecast.members.seasonal import FADING
 from driftline.models.forecast.order import median
+from driftline.models.forecast.seasons import same_phase
 from driftline.models.forecast.windows import Windows
 from driftline.models.kinds import Params
 

@@ -8,8 +8,8 @@ from pydantic import Field
 from driftline.models.arrays import Array, kernel, vector_kernel
 from driftline.models.forecast import ridge
 from driftline.models.forecast.members.base import Forecaster
-from driftline.models.forecast.members.decomposition import seasonal_shape
-from driftline.models.forecast.members.seasonal import same_phase
+from driftline.models.forecast.members.shapes import seasonal_shape
+from driftline.models.forecast.seasons import Seasons, same_phase
 from driftline.models.forecast.windows import Windows
 from driftline.models.formulas import dot
 from driftline.models.kinds import Params, Setup
@@ -74,10 +74,10 @@ class Autoregression(Forecaster):
 
 
 @kernel
-def _take_shape(past: Array, seasons: Array, seasonal: bool, shape: Array) -> int:
+def _take_shape(past: Array, seasons: Seasons, seasonal: bool, shape: Array) -> int:
     """Set the shape of the longest season that has been seen often enough. Returns that season."""
-    season = 1 if not seasonal else seasons[2] if len(past) >= 3 * seasons[2] else seasons[0]
-    seasonal_shape(past, season, 0.15, np.nan, shape[:season])
+    season = 1 if not seasonal else seasons.longest if len(past) >= 3 * seasons.longest else seasons.middle
+    seasonal_shape(past, 0.15, np.nan, False, shape[:season])
     return season
 
 
@@ -136,7 +136,7 @@ def _run(
     learning: bool,
     answers: Array,
 ) -> Array:
-    shape, rest, inputs = np.empty(windows.seasons[2], f32), np.empty(REACH, f32), np.empty(INPUTS, f32)
+    shape, rest, inputs = np.empty(windows.seasons.longest, f32), np.empty(REACH, f32), np.empty(INPUTS, f32)
     for window, frame in enumerate(windows.frames):
         past = windows.past[window, : frame.length]
         season = _take_shape(past, windows.seasons, seasonal, shape)

@@ -9,8 +9,6 @@ from driftline.models.forecast.windows import Windows
 from driftline.models.kinds import Params
 from driftline.models.learner import Trainable
 
-RANKS = ("shortest", "middle", "longest")
-
 
 class Forecaster(Trainable):
     """Needs only `forecast`. It keeps nothing for any one series: the windows hold all of that.
@@ -49,8 +47,8 @@ class Forecaster(Trainable):
 
 
 class SeasonalParams(Params):
-    season: Literal["shortest", "middle", "longest"] = "shortest"
-    """Which of the ensemble's seasons it uses."""
+    season: Literal["shortest", "middle", "longest"] = "middle"
+    """Which of the ensemble's seasons it uses. Of two, the shorter is also the middle one."""
 
     def steps(self, windows: Windows) -> int:
-        return int(windows.seasons[RANKS.index(self.season)])
+        return getattr(windows.seasons, self.season)

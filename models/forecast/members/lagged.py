@@ -6,13 +6,14 @@ import numpy as np
 
 from driftline.models.arrays import NOTHING, Array, kernel
 from driftline.models.forecast.members.base import Forecaster
-from driftline.models.forecast.members.seasonal import same_phase
 from driftline.models.forecast.schedule import LONGEST
+from driftline.models.forecast.seasons import Seasons, same_phase
 from driftline.models.forecast.windows import Windows
 from driftline.models.members.base import Member, Table
 
 STRETCHES = np.array([1] * 8 + [2] * 4 + [4] * 4 + [32] * 2)
 INPUTS = len(STRETCHES) + 14
+WIDTH = 256  # of a window that holds the inputs, seasons apart
 CLIP = 200.0  # in units; a wild value must not ruin a fit
 
 
@@ -27,21 +28,22 @@ class Lagged(Forecaster):
         super().__init__(member.params, member.setup)
         self.member = member
         self.compiled = member.compiled
-        self._fitted = False
+        self._seasons: Seasons | None = None  # those of its fit
 
-    def fit(self, inputs: Array, truth: Array, weights: Array) -> None:
-        """Train on rows of `lag_inputs`. With none, it abstains until its next fit."""
+    def fit(self, inputs: Array, truth: Array, weights: Array, seasons: Seasons) -> None:
+        """Train on rows of `lag_inputs` under these seasons. With none, it abstains until its next fit."""
         if len(truth):
             self.member.fit(_table(inputs, truth.clip(-CLIP, CLIP), weights))
-            self._fitted = True
+            self._seasons = seasons
 
     def predict(self, inputs: Array) -> Array:
-        if not self._fitted:
+        if self._seasons is None:
             return np.full((len(inputs), 1), np.nan, np.float32)
         return self.member.predict(_table(inputs, NOTHING, NOTHING)).clip(-1e30, 1e30).astype(np.float32)
 
     def forecast(self, windows: Windows) -> Array:
-        return self.predict(lag_inputs(windows))
+        # Under seasons that were found since the fit, its inputs would mean something else.
+        return self.predict(lag_inputs(windows._replace(seasons=self._seasons or windows.seasons)))
 
     def inherit(self, predecessor: Self) -> None:
         """A fit always starts afresh: what a member carries over was learned row by row, which none is
@@ -49,7 +51,7 @@ class Lagged(Forecaster):
         """
 
     def details(self) -> dict[str, Any]:
-        return self.member.details() if self._fitted else {}
+        return self.member.details() if self._seasons else {}
 
 
 def _table(inputs: Array, truth: Array, weights: Array) -> Table:
@@ -74,7 +76,7 @@ def lag_inputs(windows: Windows) -> Array:
                 row[column] = past[start : start + size].mean() if start < len(past) else past[-1]
                 start += size
             column = len(STRETCHES)
-            for season in (windows.seasons[0], windows.seasons[2]):
+            for season in (windows.seasons.middle, windows.seasons.longest):
                 lag, angle = same_phase(ahead, season), 2 * np.pi * ((frame.origin + ahead) % season) / season
                 row[column], row[column + 1] = _back(past, lag), _back(past, lag + season)
                 row[column + 2], row[column + 3] = _back(past, lag + ahead), _back(past, lag + ahead + season)

@@ -6,11 +6,12 @@ from pydantic import Field
 from driftline.models.arrays import Array, kernel, vector_kernel
 from driftline.models.forecast import ridge
 from driftline.models.forecast.members.base import Forecaster
-from driftline.models.forecast.members.seasonal import same_phase
+from driftline.models.forecast.order import median_of_seasons
+from driftline.models.forecast.seasons import same_phase
 from driftline.models.forecast.windows import Windows
 from driftline.models.kinds import Params
 
-INPUTS = 10  # then the target
+INPUTS = 13  # then the target
 FEWEST = 6
 f32 = np.float32
 
@@ -20,7 +21,7 @@ class PeriodicRegressionParams(Params):
     """How many earlier seasons it learns from."""
     penalty: float = Field(0.1, ge=0.001, le=100)
     """How strongly the weights are drawn toward zero."""
-    focus: float = Field(1.0, ge=0, le=8)
+    focus: float = Field(3.0, ge=0, le=8)
     """How much more a season counts for resembling the present one."""
 
 
@@ -28,12 +29,18 @@ class PeriodicRegression(Forecaster):
     """For each series, phase and horizon, a regression on a few telling lags, so that a morning may
     follow the night otherwise than an evening the noon.
 
+    It gives a plain fit, and one that resists odd seasons and is shrunk as far as the series is noisy.
+
     Reference: Franses and Paap (2004), Periodic Time Series Models.
     """
 
     kind = "periodic_regression"
     Params = PeriodicRegressionParams
     params: PeriodicRegressionParams
+
+    @property
+    def voices(self) -> int:
+        return 2
 
     def forecast(self, windows: Windows) -> Array:
         params = self.params
@@ -59,9 +66,9 @@ def _gather(past: Array, levels: Array, ahead: int, short: int, long: int, table
     """
     near, far = same_phase(ahead, short), same_phase(ahead, long)
     if short == 1:
-        near, far = 2, 5
+        near, far, long = 2, 5, 1
     elif long == short or 4 * (far + ahead) > len(past):
-        far = near + 2 * short
+        far, long = near + 2 * short, short
     lags = (0, 1, near, near + short, far, near + ahead, far + ahead)
     first = (ahead + short - 1) // short
     count = min((len(past) - 1 - max(far + ahead, near + short)) // short + 1, len(levels) - 4) - first + 1
@@ -73,6 +80,11 @@ def _gather(past: Array, levels: Array, ahead: int, short: int, long: int, table
         table[7, column] = levels[moment + 1] - level
         table[8, column] = (levels[moment + 2] + levels[moment + 3] + levels[moment + 4]) / 3 - level
         table[9, column] = level
+        table[10, column] = (
+            past[start + 1] + past[start + 2] + past[min(start + 3, len(past) - 1)]
+        ) / 3 - level
+        table[11, column] = median_of_seasons(past, start + far, long) - level
+        table[12, column] = median_of_seasons(past, start + far + ahead, long) - level
         table[INPUTS, column] = past[start - ahead] - level if column else 0
     return count
 
@@ -122,11 +134,26 @@ def _fit(table: Array, weights: Array, penalty: float, centred: Array, fit: Arra
     return -centred[INPUTS, 0]  # the present's outcome is entered as 0
 
 
+@vector_kernel
+def _reweigh(centred: Array, weights: Array) -> float:
+    """Put less weight on the moments that a fit missed most. Returns its noise beside the inputs' spread."""
+    count, miss, spread = len(weights), f32(1e-6), f32(1e-6)
+    for column in range(1, count):
+        miss += abs(centred[INPUTS, column])
+    for row in range(INPUTS):
+        for column in range(1, count):
+            spread += abs(centred[row, column])
+    for column in range(count):
+        weights[column] /= max(abs(centred[INPUTS, column]) * f32(count) / miss, f32(0.4))
+    return min(max((1.5 * INPUTS * float(miss / spread) * count / (count - 4)) ** 2, 0.01), 4.0)
+
+
 @kernel
 def _forecast(windows: Windows, cycles: int, penalty: float, focus: float, answers: Array) -> Array:
     table, centred = np.empty((INPUTS + 1, cycles + 1), f32), np.empty((INPUTS + 1, cycles + 1), f32)
     levels, weights, fit = np.empty(cycles + 4, f32), np.empty(cycles + 1, f32), np.empty((1, INPUTS))
-    short, long = windows.seasons[0], windows.seasons[2]
+    short, middle, longest, _ = windows.seasons
+    long = middle if middle > short else longest
     for window, frame in enumerate(windows.frames):
         past = windows.past[window, : frame.length]
         known = min((len(past) - 1) // short + 1, cycles + 4)
@@ -135,15 +162,10 @@ def _forecast(windows: Windows, cycles: int, penalty: float, focus: float, answe
         for at in range(windows.starts[window], windows.starts[window + 1]):
             count = _gather(past, levels, windows.ahead[at], short, long, table)
             if count <= FEWEST:
-                answers[at, 0] = np.nan
+                answers[at] = np.nan
                 continue
             _weigh(table, count, focus, weights)
-            _fit(table, weights[:count], penalty, centred, fit)
-            # A second fit, with less weight on the moments that the first missed most.
-            usual = 1e-6
-            for column in range(1, count):
-                usual += abs(centred[INPUTS, column]) / count
-            for column in range(count):
-                weights[column] /= max(abs(centred[INPUTS, column]) / usual, 0.7)
-            answers[at, 0] = levels[0] + _fit(table, weights[:count], penalty, centred, fit)
+            answers[at, 0] = levels[0] + _fit(table, weights[:count], penalty / 10, centred, fit)
+            noise = _reweigh(centred, weights[:count])
+            answers[at, 1] = levels[0] + _fit(table, weights[:count], penalty * noise, centred, fit)
     return answers

@@ -7,6 +7,7 @@ from driftline.models.arrays import Array, kernel
 from driftline.models.forecast.members.base import Forecaster, SeasonalParams
 from driftline.models.forecast.members.levels import faded_mean
 from driftline.models.forecast.order import median
+from driftline.models.forecast.seasons import same_phase
 from driftline.models.forecast.windows import Windows
 
 FADING = 0.97  # the share of a recent departure from the season that is left after each step
@@ -62,12 +63,6 @@ class SeasonalProfile(Forecaster):
 
 
 @kernel
-def same_phase(ahead: int, season: int) -> int:
-    """How far back the latest value lies that is in phase with a step ahead."""
-    return -ahead % season
-
-
-@kernel
 def _naive(windows: Windows, season: int, answers: Array) -> Array:
     departures = np.empty(16, np.float32)
     for window, frame in enumerate(windows.frames):
@@ -87,7 +82,10 @@ def _double(windows: Windows, answers: Array) -> Array:
         past = windows.past[window]
         for at in range(windows.starts[window], windows.starts[window + 1]):
             ahead = windows.ahead[at]
-            short, long = same_phase(ahead, windows.seasons[0]), same_phase(ahead, windows.seasons[2])
+            short, long = (
+                same_phase(ahead, windows.seasons.middle),
+                same_phase(ahead, windows.seasons.longest),
+            )
             both = short + long + ahead
             answers[at, 0] = past[short] + past[long] - past[both] if both < frame.length else np.nan
     return answers
@@ -112,7 +110,7 @@ def _profile(windows: Windows, season: int, cycles: int, answers: Array) -> Arra
         for at in range(count):
             departures[at] = past[at] - _median_from(past, at + season, season, values)
         recent = faded_mean(departures[:count], 0.3)
-        lasting = faded_mean(departures[:count], min(0.1, 1.5 / windows.seasons[0]))
+        lasting = faded_mean(departures[:count], min(0.1, 1.5 / windows.seasons.middle))
         for at in range(windows.starts[window], windows.starts[window + 1]):
             usual = _median_from(past, same_phase(windows.ahead[at], season), season, values)
             left = FADING ** windows.ahead[at]
