@@ -142,3 +142,12 @@ def test_charts_follow_the_colour_scheme_and_a_narrow_screen(visit, service, nam
     assert canvas.evaluate(has_colour, dark) and not canvas.evaluate(has_colour, light)
     expect(page.locator("body")).to_have_css("background-color", "rgb(14, 17, 22)")
     assert page.evaluate("document.documentElement.scrollWidth") == 360
+
+
+def test_each_point_of_a_long_stream_averages_the_rows_that_the_page_says(visit, service, name):
+    service.create(name, "regression", members=LINEAR)
+    service.observe(name, numbers(6144))
+    *_, before, last = service.get(f"/admin/ensembles/{name}/timeline")["timeline"]
+    page = visit(service, name)
+    expect(card(page, "The whole stream")).to_contain_text(f"averages {last['row'] - before['row']} rows")
+    assert figures(read(page, "Error", "End")) == pytest.approx([last["baseline"], last["error"]], rel=1e-3)

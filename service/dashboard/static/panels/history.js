@@ -9,9 +9,17 @@ import { weightFigure } from "./weights.js";
 
 const DETAIL = 80; // the points that can be told apart; more are averaged
 
-function trailingMean(values, length) {
+/** The rows that a drawn point stands for. Early points lie closer together than later ones. */
+function spanOf(points) {
+  const widest = Math.max(...points.slice(1).map(({ row }, at) => row - points[at].row));
+  return widest * Math.ceil(points.at(-1).row / widest / DETAIL);
+}
+
+function trailingMean(values, points, span) {
+  let first = 0;
   return values.map((value, at) => {
-    const window = values.slice(Math.max(at + 1 - length, 0), at + 1).filter(Number.isFinite);
+    while (points[first].row <= points[at].row - span) first++;
+    const window = values.slice(first, at + 1).filter(Number.isFinite);
     return value == null ? null : window.reduce((sum, each) => sum + each, 0) / window.length;
   });
 }
@@ -32,13 +40,12 @@ export function historyPanel({ task, signal }) {
     const { timeline: points, events, ensemble } = view;
     body.hidden = points.length < 2;
     if (body.hidden) return fill(note, "Error, weights and events are charted from 128 rows on.");
-    const length = Math.ceil(points.length / DETAIL);
-    const smooth = (values) => trailingMean(values, length);
+    const span = spanOf(points);
+    const smooth = (values) => trailingMean(values, points, span);
     const lost = events[0]?.number > 1 && ` Events before row ${whole(events[0].row)} are no longer kept.`;
-    const span = count(length * (points[1].row - points[0].row), "row");
     fill(
       note,
-      `Each point averages ${span}. Dashed lines mark drift. Drag to zoom, double-click to return.`,
+      `Each point averages ${count(span, "row")}. Dashed lines mark drift. Drag to zoom, double-click to return.`,
       lost,
     );
 
