@@ -30,7 +30,7 @@ class Votes:
 
     def take(self, which: Array | slice) -> "Votes":
         rows = {name: getattr(self, name)[which] for name in ("x", "near", "context", "y", "weight")}
-        return replace(self, answers=np.ascontiguousarray(self.answers[:, which]), **rows)
+        return replace(self, answers=self.answers[:, which].copy(), **rows)
 
 
 class Aggregator(Kind):

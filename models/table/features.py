@@ -5,9 +5,12 @@ import numpy as np
 from driftline.models.arrays import NOTHING, Array, grown, kernel
 from driftline.models.calendar import DAY
 from driftline.models.formulas import smoothed
+from driftline.models.spans import Span
+from driftline.models.table import lags
 from driftline.models.table.encoder import Batch, Encoder
 from driftline.models.table.history import History
-from driftline.models.table.layout import Form, Layout
+from driftline.models.table.layout import LAST, Form, Layout
+from driftline.models.table.target import Target
 from driftline.models.table.timeline import Timeline
 
 MEAN_SLOTS = 1 << 16
@@ -116,7 +119,7 @@ class Features:
             _calendar(batch.local, batch.holiday, self._calendar, x)
         if self._phase:
             _phase(batch.local, *self._phase, x)
-        self.add_means(x, y)
+        _category_means(x, y, self._pairs, self._means)
         return x
 
     def survey(self, history: History, rows: int) -> None:
@@ -134,16 +137,23 @@ class Features:
             history.widen(self.layout.width)
             _phase(history.facts["local"], cycle, first, history.x)
 
-    def add_means(self, x: Array, y: Array) -> None:
+    def describe_again(self, history: History, target: Target) -> tuple[Array, Array, Array]:
+        """Rewrite the history's columns that come from labels. Returns its slots, x and y."""
+        slots = history.slots(history.numbers(Span()))
+        facts = {name: column[slots] for name, column in history.facts.items()}
+        x, y = np.ascontiguousarray(history.x[slots, : self.layout.width]), target.within(facts["raw"])
+        self._means[:] = 0
         _category_means(x, y, self._pairs, self._means)
+        x[:, LAST] = _last_labels(facts["series"], y, np.zeros_like(self.lasts), np.full(1, np.nan))
+        if self.timeline:
+            self.timeline.forget(slice(None))
+            when, base = (facts["time"], facts["local"]), target.within(facts["base"]).reshape(-1, 1)
+            lags.trace(self.timeline.past, facts["series"], *when, base, y, x.copy(), x)
+        history.x[slots, : x.shape[1]] = x
+        return slots, x, y
 
     def last_labels(self, batch: Batch, *, learning: bool) -> Array:
         return _last_labels(batch.series, batch.y if learning else NOTHING, self.lasts, self._latest)
-
-    def forget_labels(self) -> None:
-        self._means[:] = 0
-        if self.timeline:
-            self.timeline.forget(slice(None))
 
     def _start_time(self, origin: float) -> None:
         if self._encoder.dated:

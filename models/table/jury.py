@@ -12,8 +12,6 @@ from driftline.models.table.layout import Layout
 from driftline.models.table.ledger import Entry, Ledger, join
 from driftline.models.table.target import Target
 
-LAST_ROW = np.array([-1])
-
 
 class Jury:
     """Votes and results are in the members' unit. Most aggregators are shown the user's."""
@@ -42,7 +40,7 @@ class Jury:
         entries = self.ledger.open or self.ledger.blocks
         if not entries or not roles:
             return np.full(len(roles), 1 / max(len(roles), 1))
-        last = Entry(0, entries[-1].roles, entries[-1].fresh.take(LAST_ROW), None)
+        last = Entry(0, entries[-1].roles, entries[-1].fresh.take(slice(-1, None)), None)
         votes = last.aligned(roles, layout.width, layout.outputs).fresh
         silent = np.isnan(votes.answers[:, 0, 0])
         if silent.all() or (silent.any() and not votes.near[0]):

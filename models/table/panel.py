@@ -151,10 +151,7 @@ class Panel:
             if twin is not None:
                 self._answer(at, twin.predict, table, answers, True)
 
-    def silence_partial(
-        self,
-        answers: Array,
-    ) -> None:
+    def silence_partial(self, answers: Array) -> None:
         """Leave out members that have seen only some classes: those of a chunk, or fitted too early."""
         partial = [
             seat.owner is not None

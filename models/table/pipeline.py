@@ -1,16 +1,15 @@
 """The way of a run of rows: features, members without lags, lags, the other members, the aggregator."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from driftline.models.aggregators.base import Votes
 from driftline.models.arrays import NOTHING, Array
-from driftline.models.blocks import BLOCK, LONG_BLOCK, block_room, into_block
+from driftline.models.blocks import BLOCK, block_room, into_block
 from driftline.models.kinds import Setup
 from driftline.models.members.base import Member, Table
 from driftline.models.settings import Settings
-from driftline.models.spans import Span
 from driftline.models.table import lags, served
 from driftline.models.table.decision import decide
 from driftline.models.table.encoder import Batch, Encoder
@@ -22,6 +21,7 @@ from driftline.models.table.ledger import Entry
 from driftline.models.table.panel import Panel, vet
 from driftline.models.table.rare import RareRows
 from driftline.models.table.served import Said
+from driftline.models.table.stale import StaleRows
 from driftline.models.table.target import Target
 from driftline.models.table.uncertainty import Uncertainty
 
@@ -56,7 +56,7 @@ class Pipeline:
         self.jury = Jury(settings.aggregator, Setup(settings.task, settings.seed), self.layout, self.target)
         self.uncertainty = Uncertainty()
         self.must_restart = False
-        self._stale_gaps, self._was_served = np.zeros(LONG_BLOCK), np.zeros(LONG_BLOCK, bool)
+        self._stale = StaleRows(self.target, self.classes)
         self._weight_unit = 1.0
         self._label_changes = 0
 
@@ -113,14 +113,11 @@ class Pipeline:
             anomaly, surprise = self.uncertainty.observe(votes.answers, said.result, truth, where, lead=True)
         first, late = history.rows - len(batch), None
         if self.timed:
-            stale = votes.near & False, asked.stale_context
-            late = Votes(
-                votes.answers, asked.stale_x, votes.columns, votes.categorical, *stale, y, votes.weight
-            )
+            late = replace(votes, x=asked.stale_x, near=votes.near & False, context=asked.stale_context)
+            self._stale.note(first, gaps[1], was_served & ~votes.near)
         self.jury.ledger.open.append(Entry(first, panel.roles, votes, late))
-        slot, place = first % history.capacity, slice(first % LONG_BLOCK, first % LONG_BLOCK + len(batch))
+        slot = first % history.capacity
         history.facts["said"][slot : slot + len(batch)] = said.point
-        self._stale_gaps[place], self._was_served[place] = gaps[1], was_served & ~votes.near
         if not into_block(history.rows):
             self._close_block()
         if history.rows.bit_count() == 1 or history.rows % SURVEY_ROWS == 0:
@@ -258,24 +255,14 @@ class Pipeline:
             member.rehearse(self.kept(member, slice(len(self.history))), self.history.rows)
 
     def _learn_late(self, block: Entry, table: Table, series: Array) -> None:
-        """Train for far rows: on what was really served if that was far, else on stale answers."""
-        panel, fresh, late = self.panel, block.fresh, block.late
-        assert late is not None
-        place = slice(block.first % LONG_BLOCK, block.first % LONG_BLOCK + len(table))
-        was_served = self._was_served[place]
-        late.answers = fresh.answers.copy()
-        if not panel.seats:
-            return
-        if not was_served.all():
-            panel.ask_stale(table, late.answers)
-            vet(late.answers, self.target.believable, self.classes)
-            late.answers[:, was_served] = fresh.answers[:, was_served]
-        late.answers[panel.recent] = np.nan
-        result = self.jury.learn_late(late)
-        if not self.classes:
-            result[was_served] = np.nan  # those errors were counted as they came
-            where = late.near, self._stale_gaps[place], series
-            self.uncertainty.observe(late.answers, result, table.y, where, lead=False)
+        """Train the aggregator and the intervals for far rows."""
+        gaps, served_far = self._stale.answer(block, table, self.panel)
+        if block.late and self.panel.seats:
+            result = self.jury.learn_late(block.late)
+            if not self.classes:
+                result[served_far] = np.nan  # those errors were counted as they came
+                where = block.late.near, gaps, series
+                self.uncertainty.observe(block.late.answers, result, table.y, where, lead=False)
 
     def _survey(self) -> None:
         """Revise what is inferred from the data. This happens at each doubling, and then at a steady pace."""
@@ -287,18 +274,10 @@ class Pipeline:
 
     def _start_afresh(self) -> None:
         """The rows so far were learned in another unit, or with a wild value: derive them again."""
-        history, target, timeline = self.history, self.target, self.features.timeline
-        slots = history.slots(history.numbers(Span()))
-        facts = {name: column[slots] for name, column in history.facts.items()}
-        x, y = np.ascontiguousarray(history.x[slots, : self.layout.width]), target.within(facts["raw"])
-        self.features.forget_labels()
-        self.features.add_means(x, y)
-        x[:, LAST] = np.concatenate([[np.nan], y[:-1]])
-        if timeline:
-            base = target.within(facts["base"]).reshape(-1, 1)
-            lags.trace(timeline.past, facts["series"], facts["time"], facts["local"], base, y, x.copy(), x)
-        history.x[slots, : x.shape[1]], history.facts["y"][slots] = x, y
-        history.facts["change"][slots] = self.change(x, y)
-        self.jury = Jury(self.jury.spec, Setup(self.settings.task, self.settings.seed), self.layout, target)
+        slots, x, y = self.features.describe_again(self.history, self.target)
+        self.history.facts["y"][slots], self.history.facts["change"][slots] = y, self.change(x, y)
+        self.jury = Jury(
+            self.jury.spec, Setup(self.settings.task, self.settings.seed), self.layout, self.target
+        )
         fitted, self.panel = self.panel.fitted, Panel(self.classes)
         self.panel.fitted, self.uncertainty, self.must_restart = fitted, Uncertainty(), True
