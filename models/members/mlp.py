@@ -8,7 +8,7 @@ from typing import Annotated, Self
 import numpy as np
 from pydantic import Field
 
-from driftline.models.arrays import Array, grown, kernel
+from driftline.models.arrays import NOTHING, Array, grown, kernel
 from driftline.models.blocks import BLOCK, block_length
 from driftline.models.members import network
 from driftline.models.members.base import Member, MemberParams, Table
@@ -16,6 +16,7 @@ from driftline.models.members.scaling import Scaler, centre_and_spread
 
 BATCH = 32
 MAX_INPUTS = 512
+MAX_STRETCH = 10.0  # of a weight, when scales change; training could not undo more
 MAX_STEPS = 20_000
 EAGER_ROWS = 4000  # with fewer, it replays up to four times as much
 LATEST_ROWS = 400  # a quarter of each replayed batch comes from these
@@ -36,6 +37,14 @@ def _draw(steps: int, batch: int, rows: int, size: int, reach: int, evenly: bool
                 draw *= min(LATEST_ROWS / reach, 1.0) if at < batch // 4 else draw
             places[step, at] = (rows - 1 - int(draw * reach)) % size
     return places
+
+
+def _line(new: Array, old: Array) -> tuple[Array, Array]:
+    """For each column, the slope and shift that best turn the new values into the old."""
+    centred = new - new.mean(axis=0)
+    slope = ((centred * old).mean(axis=0) + 1e-3) / ((centred * centred).mean(axis=0) + 1e-3)
+    slope = np.clip(slope, 0, MAX_STRETCH)
+    return slope, old.mean(axis=0) - slope * new.mean(axis=0)
 
 
 class MlpParams(MemberParams):
@@ -72,6 +81,7 @@ class Mlp(Member):
 
     def fit(self, table: Table) -> None:
         self.prepare(table)
+        self._latest = NOTHING
         layers, rng = self._blank_layers(), np.random.default_rng([self.setup.seed, len(table)])
         for layer in layers:
             gain = 0.3 if layer is layers[-1] else 0.5 if layer is layers[0] else 1
@@ -87,6 +97,7 @@ class Mlp(Member):
         self._unit = np.array([] if self.setup.task == "classification" else [centre, spread or 1e-300])
         self._sizes = np.array([len(self._scaler), *self.params.hidden, table.outputs])
         self._steps, self._since_drift = 0, sys.maxsize
+        self._latest = table.x[-LATEST_ROWS:].copy() if len(self._unit) else NOTHING
 
     def take_over(self, old: Self) -> None:
         """Weights carry over input by input, and a new input starts at zero."""
@@ -95,7 +106,9 @@ class Mlp(Member):
         places = self._scaler.places_in(old._scaler)
         first[:, :-1], first[:, -1] = before[:, places] * (places >= 0)[:, None], before[:, -1]
         self._pack([first, *rest[:-1], grown(rest[-1], self._sizes[-1], axis=2)])
-        self._steps, self._since_drift = old._steps, old._since_drift
+        if len(self._unit):
+            self._convert(old, places)
+        self._steps, self._since_drift, self._latest = old._steps, old._since_drift, NOTHING
 
     def predict(self, table: Table) -> Array:
         scaler = self._scaler
@@ -118,6 +131,18 @@ class Mlp(Member):
         if self.params.follow_drift:
             self._since_drift = BLOCK // 2
 
+    def _convert(self, old: Self, places: Array) -> None:
+        """Make up for the new scales. Chances are bounded, but a number could leap by their ratio."""
+        first, *_, last = self._layers()
+        slope, shift = _line(
+            self._scaler.transform(self._latest), old._scaler.transform(self._latest)[:, places]
+        )
+        first[:2, -1] += shift @ first[:2, :-1]
+        first[:2, :-1] *= slope[:, None]
+        centre, spread = self._unit
+        last[:2] *= min(old._unit[1] / spread, MAX_STRETCH)
+        last[:2, -1] += np.clip((old._unit[0] - centre) / spread, -MAX_STRETCH, MAX_STRETCH)
+
     def _train(self, table: Table, batches: Array) -> None:
         params, scaler = self.params, self._scaler
         size = batches.shape[1] / BATCH  # a larger batch takes the steps of several small ones
@@ -132,6 +157,7 @@ class Mlp(Member):
         return [np.zeros((4, inputs + 1, outputs), np.float32) for inputs, outputs in pairwise(self._sizes)]
 
     def _layers(self) -> list[Array]:
+        """Views of the state."""
         shapes = [(4, inputs + 1, outputs) for inputs, outputs in pairwise(self._sizes)]
         parts = np.split(self._state, np.cumsum([shape[1] * shape[2] for shape in shapes])[:-1], axis=1)
         return [part.reshape(shape) for part, shape in zip(parts, shapes, strict=True)]

@@ -72,7 +72,8 @@ class AddPerChunk(Policy):
         return self.params.evict
 
     def room(self, rows: int, times: Array | None) -> int:
-        room = self._pace.room(rows, times)
+        coming = (self._since + fresh - rows for fresh in AFTER_DRIFT if self._since + fresh > rows)
+        room = min(self._pace.room(rows, times), next(coming, NEVER))
         return min(room, (1 << rows.bit_length()) - rows) if self._early else room
 
     def on_drift(self, members: "Membership") -> None:

@@ -17,17 +17,19 @@ MEAN_SLOTS = 1 << 16
 WITH_MEANS = 32
 CALENDAR: list[Form] = ["clock", "category", "clock", "flag"]  # time of day, weekday, time of year, holiday
 CALENDAR_NAMES = ["(time of day)", "(weekday)", "(time of year)", "(holiday)"]
-WAVES = (*((0, n) for n in range(1, 9)), (2, 1))  # which of those, and which harmonic of it
+# Harmonics of the day. A number may have sharp rush hours, while a class says too little to place them.
+NUMBER_HARMONICS, CLASS_HARMONICS = 8, 2
 
 
 @kernel
-def _calendar(local: Array, holiday: Array, first: int, x: Array) -> None:
+def _calendar(local: Array, holiday: Array, first: int, harmonics: int, x: Array) -> None:
+    """The columns of `CALENDAR`, then waves: that of the year, and each harmonic of the day."""
     for row in range(len(x)):
         days, out = local[row] / DAY, x[row, first:]
         out[0], out[1], out[2], out[3] = days % 1, (np.floor(days) + 3) % 7, days / 365.2425 % 1, holiday[row]
-        for at, (clock, harmonic) in enumerate(WAVES):
-            angle = 2 * np.pi * harmonic * out[clock]
-            out[4 + 2 * at], out[5 + 2 * at] = np.sin(angle), np.cos(angle)
+        for wave in range(1 + harmonics):
+            angle = 2 * np.pi * (wave * out[0] if wave else out[2])
+            out[4 + 2 * wave], out[5 + 2 * wave] = np.sin(angle), np.cos(angle)
 
 
 @kernel
@@ -88,6 +90,7 @@ class Features:
         self._pairs = np.zeros((0, 2), np.int64)
         self._means = np.zeros((1, 2))
         self._calendar: int | None = None
+        self._harmonics = CLASS_HARMONICS if classes else NUMBER_HARMONICS
         self._phase: tuple[float, int] | None = None  # the length of a cycle, and its first column
 
     def is_news(self, batch: Batch) -> Array:
@@ -116,7 +119,7 @@ class Features:
         known = min(len(self.own_columns), batch.raw.shape[1])
         x[:, self.own_columns[:known]] = batch.raw[:, :known]
         if self._calendar is not None:
-            _calendar(batch.local, batch.holiday, self._calendar, x)
+            _calendar(batch.local, batch.holiday, self._calendar, self._harmonics, x)
         if self._phase:
             _phase(batch.local, *self._phase, x)
         _category_means(x, y, self._pairs, self._means)
@@ -158,7 +161,7 @@ class Features:
     def _start_time(self, origin: float) -> None:
         if self._encoder.dated:
             self._calendar = self.layout.width
-            for at in range(len(CALENDAR) + 2 * len(WAVES)):
+            for at in range(len(CALENDAR) + 2 * (1 + self._harmonics)):
                 self.layout.add("features", CALENDAR[at] if at < len(CALENDAR) else "wave", "(calendar)")
             for at, name in enumerate(CALENDAR_NAMES):
                 self.layout.legend.add(self._calendar + at, name)

@@ -145,7 +145,7 @@ def trace(
                 out = stale_x[row]
                 for column in range(len(out)):
                     out[column] = x[row, column]
-                # As old as the members' own stale state, and at random up to a block older.
+                # As of the last multiple of 64 rows, and at random up to 64 older.
                 saved = count - count % BLOCK - max((count * 2654435761 >> 9) % 7 - 2, 0) * s.SAVE_EVERY
                 if saved > 0:
                     state = states[1 + saved // s.SAVE_EVERY % s.SAVED]

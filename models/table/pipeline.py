@@ -26,6 +26,7 @@ from driftline.models.table.target import Target
 from driftline.models.table.uncertainty import Uncertainty
 
 SURVEY_ROWS = 4096
+NEW_SERIES_ROWS = 512  # after new series have come, which may be of another size, the survey is this soon
 
 
 @dataclass(slots=True)
@@ -120,7 +121,7 @@ class Pipeline:
         history.facts["said"][slot : slot + len(batch)] = said.point
         if not into_block(history.rows):
             self._close_block()
-        if history.rows.bit_count() == 1 or history.rows % SURVEY_ROWS == 0:
+        if self._survey_due():
             self._survey()
         return said, anomaly, surprise
 
@@ -264,8 +265,18 @@ class Pipeline:
                 where = block.late.near, gaps, series
                 self.uncertainty.observe(block.late.answers, result, table.y, where, lead=False)
 
+    def _survey_due(self) -> bool:
+        """At each doubling, at a steady pace, and while the newest series is young."""
+        rows = self.history.rows
+        if rows.bit_count() == 1 or rows % SURVEY_ROWS == 0:
+            return True
+        if self.classes or rows % NEW_SERIES_ROWS:
+            return False
+        series, young = self.history.latest("series", SURVEY_ROWS), 2 * NEW_SERIES_ROWS
+        return bool(series[-young:].max() > series[:-young].max(initial=0))
+
     def _survey(self) -> None:
-        """Revise what is inferred from the data. This happens at each doubling, and then at a steady pace."""
+        """Revise what is inferred from the data."""
         history = self.history
         self._weight_unit = float(history.latest("weight", SURVEY_ROWS).mean()) or 1.0
         self.features.survey(history, SURVEY_ROWS)

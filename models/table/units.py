@@ -54,8 +54,9 @@ def logarithm_for_sizes(y: Array, series: Array) -> Unit | None:
         return None
     order = np.argsort(series, kind="stable")
     y, series = y[order] / 2, series[order]  # halves cannot overflow
-    moves, levels = np.abs(np.diff(y)), np.abs(y[1:]) + np.abs(y[:-1])
-    paired = (np.diff(series) == 0) & (moves > 0)
+    # The lesser of two neighbours, so that one wild label makes no series large.
+    moves, levels = np.abs(np.diff(y)), np.minimum(np.abs(y[1:]), np.abs(y[:-1])) * 2
+    paired = (np.diff(series) == 0) & (moves > 0) & (levels > 0)
     places, counts = np.unique(series[1:][paired], return_inverse=True, return_counts=True)[1:]
     known = counts >= min(np.median(counts) if len(counts) else 1, 8)
     level, move = (

@@ -6,6 +6,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from driftline.models.kinds import Setup
+from driftline.models.members.base import Table
+from driftline.models.members.mlp import Mlp, MlpParams
 from driftline.models.rows import Rows
 from tests.table.streams import START, ask, cut, demand, ensemble, error, line, plane
 
@@ -139,3 +142,29 @@ def test_classes_that_differ_only_in_their_shape_are_told_apart():
     gap = rng.normal(size=600) * np.where(wide, 1.0, 0.1)
     rows = Rows(600, {"a": shared + gap, "b": shared - gap}, wide.tolist())
     assert error(ensemble("classification", members=[{"kind": "discriminant"}]), rows)[200:].mean() < 0.2
+
+
+def test_one_wild_label_makes_no_series_large():
+    rows, live = shops([50] * 200, 6), ensemble()
+    rows.y[700] = 1e6
+    live.learn(rows)
+    assert live.learner.inferred()["learned_as"] != "logarithm"
+
+
+def test_a_large_series_that_joins_late_is_soon_taken_up():
+    rows, live = shops([20, 30, 50, 100_000], 1800), ensemble()
+    rows = rows.take(np.flatnonzero((np.arange(rows.size) > 5600) | (rows.y < 1000)))
+    shares = error(live, rows) / rows.y
+    assert live.learner.inferred()["learned_as"] == "logarithm"
+    assert shares[-800:].mean() < 0.07
+
+
+def test_a_network_answers_as_before_when_its_scales_change():
+    rng, setup = np.random.default_rng(0), Setup("regression", 0)
+    x = np.concatenate([rng.normal(size=(1000, 2)), rng.normal(2, 3, size=(1000, 2))])[::-1].copy()
+    table = Table(x, np.arange(2), np.zeros(2, bool), 1, 3 * x[:, 0] + 40, np.ones(2000))
+    old, new, calm = Mlp(MlpParams(), setup), Mlp(MlpParams(), setup), table.take(slice(1000, None))
+    old.fit(calm)
+    new.prepare(table)
+    new.take_over(old)
+    assert np.abs(new.predict(calm) - old.predict(calm)).mean() < 0.1

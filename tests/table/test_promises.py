@@ -13,7 +13,7 @@ from numpy.testing import assert_array_equal
 
 from driftline.models.arrays import grown
 from driftline.models.blocks import LONG_FROM
-from tests.table.streams import ask, cut, demand, ensemble, numbers, unruly
+from tests.table.streams import ask, cut, demand, ensemble, line, numbers, unruly
 
 TASKS = ["classification", "regression"]
 
@@ -47,6 +47,13 @@ def test_cuts_change_nothing_once_blocks_are_long(task, more):
     cuts = np.random.default_rng(0).choice(np.arange(LONG_FROM - 200, rows.size), 60, replace=False)
     whole = in_pieces(ensemble(task, **more), rows, [])
     assert_array_equal(in_pieces(ensemble(task, **more), rows, cuts), whole)
+
+
+@pytest.mark.parametrize("turn", [LONG_FROM - 166, LONG_FROM - 36])
+def test_cuts_change_nothing_after_drift_where_blocks_grow(turn):
+    rows = line(LONG_FROM + 300)
+    rows.y[turn:] = 80 - rows.y[turn:]
+    assert_array_equal(in_pieces(ensemble(), rows, [LONG_FROM + 64]), in_pieces(ensemble(), rows, []))
 
 
 @pytest.mark.parametrize("task", TASKS)
