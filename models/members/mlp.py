@@ -2,6 +2,7 @@
 
 import math
 import sys
+from functools import lru_cache
 from itertools import pairwise
 from typing import Annotated, Self
 
@@ -22,11 +23,12 @@ EAGER_ROWS = 4000  # with fewer, it replays up to four times as much
 LATEST_ROWS = 400  # a quarter of each replayed batch comes from these
 
 
+@lru_cache(maxsize=4)
 @kernel
 def _draw(steps: int, batch: int, rows: int, size: int, reach: int, evenly: bool) -> Array:
     """(steps, batch) places in a ring, biased to its latest rows unless `evenly`.
 
-    All networks of an ensemble draw alike, so that the first brings the rows into the cache for the rest.
+    An ensemble's networks share a draw, so that the first brings the rows into the cache for the rest.
     """
     np.random.seed(rows % 2**32)
     places = np.empty((steps, batch), np.int64)

@@ -44,9 +44,10 @@ class Fitter:
         self._closed = threading.Event()
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
         # Learning waits for a policy's fit, so that never queues behind an admin's, or behind one that hangs.
+        # With more threads than cores, a chunk's quick fit need not wait for the end of a long one.
         self._pools = {
             (compiled, by_admin): ThreadPoolExecutor(
-                _CLUSTER_FITS if self._cluster else max(cores, 2), "driftline-fit"
+                _CLUSTER_FITS if self._cluster else cores + 2, "driftline-fit"
             )
             for compiled in (False, True)
             for by_admin in (False, True)
