@@ -29,7 +29,9 @@ def vector_kernel(function: Function) -> Function:
 def _compiled(function: Function, fastmath: bool | set[str]) -> Function:
     import numba  # not at the top: the client needs only the types here, and starts sooner without it
 
-    compiled = numba.njit(nogil=True, error_model="numpy", fastmath=fastmath)(function)
+    # Unless callees are inlined, a start that compiles links other copies of them than one that loads
+    # the cache does, and the two round differently.
+    compiled = numba.njit(nogil=True, forceinline=True, error_model="numpy", fastmath=fastmath)(function)
     with suppress(RuntimeError):  # with no folder to write to, each start compiles anew
         compiled.enable_caching()
     return cast(Function, compiled)

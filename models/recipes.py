@@ -38,7 +38,7 @@ _NUMBERS: dict[str, Any] = {
     "members": [
         _spec("last_value", needs_ts=True),
         _spec("linear"),
-        _spec("linear", inputs="recent"),
+        _spec("linear", inputs="recent", drift=1e-4),
         _spec("mlp", replay=5, hidden=[32, 32]),
         _spec("mlp", replay=6, hidden=[32, 32], inputs="recent"),
         _spec("mlp", replay=6, hidden=[32, 32], inputs="delayed"),

@@ -1,8 +1,12 @@
 """Predictions depend on the rows and their order, and on nothing else."""
 
+import os
 import pickle
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -107,3 +111,18 @@ def test_a_snapshot_holds_no_kernel_that_would_be_compiled_again(task):
     live = ensemble(task)
     live.learn(unruly(200, task, 4))
     assert b"numba" not in pickle.dumps(live)
+
+
+def test_a_start_that_compiles_rounds_as_one_that_loads_the_cache(tmp_path):
+    script = """if True:
+        import numpy as np
+        from driftline.models.members.linear import _filter
+        x, plan = np.random.default_rng(0).normal(size=(300, 37)), np.ones((5, 37))
+        plan[0], plan[1], plan[4] = np.arange(37), -1, np.nan
+        state = np.zeros((1, 38)), np.eye(38), np.zeros(4)
+        print(_filter(x, x.sum(axis=1), np.ones(300), plan, 30.0, state, 1e-5).tobytes().hex())
+    """
+    run = partial(subprocess.check_output, [sys.executable, "-c", script])
+    compiled, cached = (run(env=os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}) for _ in range(2))
+    assert list(tmp_path.rglob("*.nbc"))
+    assert compiled == cached
