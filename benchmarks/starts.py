@@ -19,7 +19,7 @@ from benchmarks.shapes import Shape
 from benchmarks.streams import as_rows
 from tests.service_process import Service
 
-LIBRARIES = "fastapi, numba, numpy, pydantic, sqlalchemy, uvicorn"
+LIBRARIES = "alembic, fastapi, numba, numpy, pandas, pydantic, scipy.linalg, sqlalchemy, uvicorn"
 SHAPES = {
     "2 classes": Shape(700, classes=2),
     "30 classes": Shape(700, classes=30, values=100),
