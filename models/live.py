@@ -240,10 +240,15 @@ class LiveEnsemble:
                 f"The setting {fixed[0][:80]!r} cannot change live: clone the ensemble with it. "
                 f"These can: {', '.join(sorted(CHANGEABLE))}."
             )
-        try:
-            return check_settings(Settings.model_validate(dict(self.settings) | values), starting=False)
-        except ValidationError as error:
-            raise refusal("the settings", error) from None
+        return revised(self.settings, values, starting=False)
+
+
+def revised(settings: Settings, values: dict[str, Any], *, starting: bool) -> Settings:
+    """Checked settings, with these values in place of their own."""
+    try:
+        return check_settings(Settings.model_validate(dict(settings) | values), starting=starting)
+    except ValidationError as error:
+        raise refusal("the settings", error) from None
 
 
 def check_settings(settings: Settings, limits: Limits | None = None, *, starting: bool = True) -> Settings:

@@ -3,13 +3,10 @@
 import asyncio
 from contextlib import suppress
 
-from pydantic import ValidationError
-
 from driftline.models import changes
 from driftline.models.columns import BadRow
 from driftline.models.errors import InvalidInput
-from driftline.models.live import check_settings
-from driftline.models.refusal import refusal
+from driftline.models.live import revised
 from driftline.models.rows import Rows
 from driftline.models.settings import Limits, Settings
 from driftline.models.spans import Span
@@ -76,14 +73,6 @@ class Changer:
 
         log, effects = await resident.append(log, write)
         return effects[log.head].member if effects else None
-
-
-def revised(settings: Settings, values: Json, *, starting: bool) -> Settings:
-    """Checked settings, with these values in place of their own."""
-    try:
-        return check_settings(Settings.model_validate(dict(settings) | values), starting=starting)
-    except ValidationError as error:
-        raise refusal("the settings", error) from None
 
 
 def admitted_span(span: Span, log: Log, record: Record) -> Span:

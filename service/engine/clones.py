@@ -4,9 +4,9 @@ import time
 from contextlib import AsyncExitStack
 
 from driftline.models.errors import Conflict, InvalidInput, LimitExceeded
-from driftline.models.live import check_settings
+from driftline.models.live import check_settings, revised
 from driftline.models.settings import Limits, Settings
-from driftline.service.engine.changing import check_default_label, revised
+from driftline.service.engine.changing import check_default_label
 from driftline.service.engine.residents import Residents
 from driftline.service.engine.runtime import Json, Runtime
 from driftline.service.engine.state import State

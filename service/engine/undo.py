@@ -9,10 +9,10 @@ from sqlalchemy import Connection
 from driftline.models.changes import Configure
 from driftline.models.columns import first
 from driftline.models.errors import Conflict, InvalidInput, NotFound
+from driftline.models.live import revised
 from driftline.models.rows import Label, Rows, label_name
 from driftline.models.schema import FeatureType, Schema
 from driftline.models.settings import Settings
-from driftline.service.engine.changing import revised
 from driftline.service.store import checkpoints, ids, journal, suspects, verdicts, waiting
 from driftline.service.store.catalog import Catalog, Log, Record, Transaction
 from driftline.service.store.entry import Batch
